@@ -1,0 +1,33 @@
+"""Where the project's files are, and how to write one safely."""
+
+import os
+import uuid
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+IN_CHECKOUT = not (PACKAGE / "bundled").is_dir()
+
+# A wheel carries these under `bundled`, in the same layout as the checkout.
+ROOT = PACKAGE.parents[1] if IN_CHECKOUT else PACKAGE / "bundled"
+DATA = ROOT / "data"
+NOTEBOOKS = ROOT / "notebooks"
+REFERENCE = ROOT / "results" / "reference"
+
+
+def results_root() -> Path:
+    """Return the checkout's `results` or, for an installed wheel, the working directory's."""
+    return (ROOT if IN_CHECKOUT else Path.cwd()) / "results"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Write a file so that a kill or a full disk leaves the old content or the new, whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

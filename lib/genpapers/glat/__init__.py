@@ -1,0 +1,1 @@
+"""The Glancing Transformer (Qian et al., ACL 2021) and its baselines."""

@@ -1,0 +1,99 @@
+"""Connectionist temporal classification: many slots, of which repeats and blanks are dropped.
+
+An alignment gives each slot a token or a blank. Those that collapse to y1 ... yT are the paths
+through the states (blank, y1, blank, y2, ..., yT, blank) that, from one slot to the next, stay,
+move on by one, or skip a blank between two different tokens.
+
+`scores` is always (batch, slots, states): the score of each state's token at each slot.
+"""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from genpapers.text.special import BLANK, PAD
+
+SLOTS_PER_SOURCE_TOKEN = 2
+NEVER = -1e9  # not -infinity, whose gradient is undefined
+
+
+def collapse(alignment: Tensor) -> Tensor:
+    """Merge adjacent repeats, and only then drop blanks. Dropped slots become padding.
+
+    >>> collapse(torch.tensor([[8, 8, BLANK, 8, 9, 9]])).tolist()
+    [[8, 0, 0, 8, 9, 0]]
+    """
+    repeated = alignment == F.pad(alignment[:, :-1], (1, 0), value=BLANK)
+    return alignment.masked_fill(repeated | (alignment == BLANK), PAD)
+
+
+def state_tokens(target: Tensor) -> Tensor:
+    """Put blanks around the tokens of (batch, T), giving (batch, 2T + 1)."""
+    tokens = target.new_full((len(target), 2 * target.size(1) + 1), BLANK)
+    tokens[:, 1::2] = target
+    return tokens
+
+
+def can_align(target: Tensor, slots: Tensor) -> Tensor:
+    """Say which targets fit: each token needs a slot, and each repeat a blank before it."""
+    real = target != PAD
+    repeats = (target[:, 1:] == target[:, :-1]) & real[:, 1:]
+    return real.sum(1) + repeats.sum(1) <= slots.sum(1)
+
+
+def sum_alignments(scores: Tensor, target: Tensor, slots: Tensor) -> Tensor:
+    r"""Return :math:`\log \sum_{a \to Y} \exp \sum_t \text{score}(a_t)`, (batch,).
+
+    Where the scores are log-probabilities, this is log p(Y | X).
+    """
+    table = _fill_table(scores, target, torch.logaddexp)
+    return _endings(table, target, slots)[0].logsumexp(1)
+
+
+def best_alignment(scores: Tensor, target: Tensor, slots: Tensor) -> Tensor:
+    """Return the tokens of the best alignment that collapses to the target, (batch, slots).
+
+    Viterbi's algorithm: the same recursion with a maximum for the sum, then a walk back.
+    """
+    table = _fill_table(scores, target, torch.maximum)
+    totals, final_states = _endings(table, target, slots)
+    state = final_states.gather(1, totals.argmax(1, keepdim=True))  # (batch, 1)
+    arrivals = torch.stack(_arrivals(table, _skip_scores(target)[:, None]), dim=-1)
+    moves = arrivals.max(-1).indices[:, :-1] * slots[:, 1:, None]  # 0, 1 or 2; none on padding
+    path = [state]
+    for move in reversed(moves.unbind(1)):
+        path.append((path[-1] - move.gather(1, path[-1])).clamp_min(0))
+    return state_tokens(target).gather(1, torch.cat(path[::-1], dim=1)).masked_fill(~slots, PAD)
+
+
+def _fill_table(scores: Tensor, target: Tensor, add: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    """Score the paths that reach each state at each slot, (batch, slots, states)."""
+    skip_scores = _skip_scores(target)
+    row = F.pad(scores.new_zeros(len(scores), 1), (0, scores.size(2) - 1), value=NEVER)
+    rows = []
+    for slot_scores in scores.unbind(1):
+        stay, move, skip = _arrivals(row, skip_scores)
+        row = add(add(stay, move), skip) + slot_scores
+        rows.append(row)
+    return torch.stack(rows, dim=1)
+
+
+def _arrivals(row: Tensor, skip_scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return, for each state, the previous slot's score 0, 1 and 2 states before it."""
+    padded = F.pad(row, (2, 0), value=NEVER)
+    return row, padded[..., 1:-1], padded[..., :-2] + skip_scores
+
+
+def _skip_scores(target: Tensor) -> Tensor:
+    tokens = state_tokens(target)
+    return torch.where(tokens == F.pad(tokens, (2, 0), value=BLANK)[:, :-2], NEVER, 0.0)
+
+
+def _endings(table: Tensor, target: Tensor, slots: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the last slot's scores of the last token and the last blank, and those states."""
+    last_blank = 2 * (target != PAD).sum(1, keepdim=True)
+    states = torch.cat([last_blank - 1, last_blank], dim=1)  # (batch, 2)
+    last_slot = (slots.sum(1) - 1)[:, None, None].expand(-1, 1, table.size(2))
+    return table.gather(1, last_slot)[:, 0].gather(1, states), states

@@ -1,0 +1,1 @@
+"""Scores, timings and their intervals."""

@@ -1,0 +1,1 @@
+"""The Transformer, from one attention up to the translator."""

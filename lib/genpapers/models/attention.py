@@ -1,0 +1,93 @@
+"""Multi-head attention, its masks, and the key/value cache."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from genpapers.models.positions import Rotation, rotate
+from genpapers.training.device import attention_is_slow
+
+
+@dataclass
+class KeysValues:
+    """What one layer attends to, each (batch, heads, time, head width)."""
+
+    keys: Tensor
+    values: Tensor
+
+    def select(self, rows: Tensor) -> "KeysValues":
+        """Return these rows of the batch, in this order."""
+        return KeysValues(self.keys.index_select(0, rows), self.values.index_select(0, rows))
+
+    def append(self, keys: Tensor, values: Tensor) -> None:
+        """Remember further positions."""
+        self.keys = torch.cat([self.keys, keys], dim=2)
+        self.values = torch.cat([self.values, values], dim=2)
+
+
+def padding_mask(real: Tensor, dtype: torch.dtype) -> Tensor:
+    """Turn (batch, time) booleans into (batch, 1, 1, time) scores: 0 if real, else -infinity."""
+    return torch.where(real, 0.0, -torch.inf).to(dtype)[:, None, None, :]
+
+
+def causal_mask(inputs: Tensor) -> Tensor:
+    """Return (time, time) scores that hide later positions of (batch, time, width)."""
+    return inputs.new_full((inputs.size(1), inputs.size(1)), -torch.inf).triu(1)
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+    r"""Return :math:`\mathrm{softmax}(Q K^T / \sqrt{d} + \text{mask}) V` with its heads joined.
+
+    Takes (batch, heads, time, head width) and returns (batch, time, width).
+    """
+    if attention_is_slow(queries):
+        mask = None if mask is None else mask.float()
+        return attend(queries.float(), keys.float(), values.float(), mask).to(queries.dtype)
+    return F.scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2).flatten(2)
+
+
+def split_heads(features: Tensor, heads: int) -> Tensor:
+    """Turn (batch, time, heads × head width) into (batch, heads, time, head width)."""
+    return features.view(features.size(0), features.size(1), heads, -1).transpose(1, 2)
+
+
+class SelfAttention(nn.Module):
+    """A sequence attends to itself, and to its cached past."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query_key_value = nn.Linear(width, 3 * width, bias=False)
+        self.output = nn.Linear(width, width, bias=False)
+
+    def forward(
+        self, states: Tensor, rotation: Rotation, mask: Tensor | None, past: KeysValues | None
+    ) -> Tensor:
+        projected = split_heads(self.query_key_value(states), 3 * self.heads)
+        queries_keys, values = projected.split_with_sizes([2 * self.heads, self.heads], dim=1)
+        queries, keys = rotate(queries_keys, rotation).chunk(2, dim=1)
+        if past is not None:
+            past.append(keys, values)
+            keys, values = past.keys, past.values
+        return self.output(attend(queries, keys, values, mask))
+
+
+class CrossAttention(nn.Module):
+    """The decoder attends to the source, whose keys and values are computed once."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(width, width, bias=False)
+        self.key_value = nn.Linear(width, 2 * width, bias=False)
+        self.output = nn.Linear(width, width, bias=False)
+
+    def remember(self, encoded: Tensor) -> KeysValues:
+        """Project the encoder's output, (batch, source time, width)."""
+        return KeysValues(*split_heads(self.key_value(encoded), 2 * self.heads).chunk(2, dim=1))
+
+    def forward(self, states: Tensor, source: KeysValues, mask: Tensor) -> Tensor:
+        queries = split_heads(self.query(states), self.heads)
+        return self.output(attend(queries, source.keys, source.values, mask))

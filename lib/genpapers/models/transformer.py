@@ -1,0 +1,134 @@
+"""The Transformer block, and the encoder and decoder that are stacks of it."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from genpapers.models.attention import CrossAttention, KeysValues, SelfAttention
+from genpapers.models.dropout import Dropout
+from genpapers.models.positions import Positions, Rotation
+
+
+@dataclass(frozen=True)
+class Size:
+    """The dimensions of a Transformer."""
+
+    width: int
+    heads: int
+    feed_forward: int
+    encoder_layers: int
+    decoder_layers: int
+    dropout: float = 0.0
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The source, as each layer of the decoder attends to it."""
+
+    layers: list[KeysValues]
+    mask: Tensor  # (batch, 1, 1, source time)
+
+    def select(self, rows: Tensor) -> "Memory":
+        """Return these rows of the batch, in this order."""
+        return Memory([layer.select(rows) for layer in self.layers], self.mask[rows])
+
+
+class Residual(nn.Module):
+    r"""A pre-norm sublayer: :math:`x + \mathrm{dropout}(f(\mathrm{norm}(x)))`."""
+
+    def __init__(self, size: Size, function: nn.Module) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(size.width)
+        self.function = function
+        self.dropout = Dropout(size.dropout)
+
+    def forward(self, states: Tensor, *context: object) -> Tensor:
+        return states + self.dropout(self.function(self.norm(states), *context))
+
+
+class FeedForward(nn.Module):
+    r""":math:`W_2 \max(0, W_1 x)`, at each position alone."""
+
+    def __init__(self, size: Size) -> None:
+        super().__init__()
+        self.widen = nn.Linear(size.width, size.feed_forward, bias=False)
+        self.narrow = nn.Linear(size.feed_forward, size.width, bias=False)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.narrow(self.widen(states).relu())
+
+
+class Block(nn.Module):
+    """Self-attention, then attention to the source if there is one, then a feed-forward layer."""
+
+    def __init__(self, size: Size, *, sees_source: bool) -> None:
+        super().__init__()
+        self.look_around = Residual(size, SelfAttention(size.width, size.heads))
+        if sees_source:
+            self.look_at_source = Residual(size, CrossAttention(size.width, size.heads))
+        self.feed_forward = Residual(size, FeedForward(size))
+
+    def forward(
+        self,
+        states: Tensor,
+        rotation: Rotation,
+        mask: Tensor | None,
+        past: KeysValues | None = None,
+        source: tuple[KeysValues, Tensor] | None = None,
+    ) -> Tensor:
+        states = self.look_around(states, rotation, mask, past)
+        if source is not None:
+            states = self.look_at_source(states, *source)
+        return self.feed_forward(states)
+
+
+class Stack(nn.Module):
+    """Positions, blocks and a final norm. Inputs and outputs are (batch, time, width)."""
+
+    def __init__(self, size: Size, layers: int, *, sees_source: bool) -> None:
+        super().__init__()
+        self.positions = Positions(size.width, size.width // size.heads)
+        self.dropout = Dropout(size.dropout)
+        self.blocks = nn.ModuleList(Block(size, sees_source=sees_source) for _ in range(layers))
+        self.norm = nn.LayerNorm(size.width)
+
+
+class Encoder(Stack):
+    """A stack that sees only its own input."""
+
+    def __init__(self, size: Size) -> None:
+        super().__init__(size, size.encoder_layers, sees_source=False)
+
+    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        states, rotation = self.positions(inputs)
+        states = self.dropout(states)
+        for block in self.blocks:
+            states = block(states, rotation, mask)
+        return self.norm(states)
+
+
+class Decoder(Stack):
+    """A stack that also sees a source. Only `mask` decides whether it runs left to right."""
+
+    def __init__(self, size: Size) -> None:
+        super().__init__(size, size.decoder_layers, sees_source=True)
+        self._attentions = [part for part in self.modules() if isinstance(part, CrossAttention)]
+
+    def remember(self, encoded: Tensor, mask: Tensor) -> Memory:
+        """Prepare the encoder's output for any number of passes or steps."""
+        return Memory([attention.remember(encoded) for attention in self._attentions], mask)
+
+    def forward(
+        self,
+        inputs: Tensor,
+        mask: Tensor | None,
+        memory: Memory,
+        cache: list[KeysValues] | None = None,
+    ) -> Tensor:
+        """With a cache, `inputs` go on from the cached positions, and are added to them."""
+        states, rotation = self.positions(inputs, cache[0].keys.size(2) if cache else 0)
+        states = self.dropout(states)
+        for layer, block in enumerate(self.blocks):
+            past = cache[layer] if cache else None
+            states = block(states, rotation, mask, past, (memory.layers[layer], memory.mask))
+        return self.norm(states)

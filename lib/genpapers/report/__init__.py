@@ -1,0 +1,1 @@
+"""Tables, figures, claims and views, all drawn from records."""

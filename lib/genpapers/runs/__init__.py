@@ -1,0 +1,1 @@
+"""Profiles, experiments, the cache and records."""

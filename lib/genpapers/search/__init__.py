@@ -1,0 +1,1 @@
+"""Searches over any left-to-right model."""

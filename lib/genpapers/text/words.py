@@ -1,0 +1,44 @@
+"""Word-level tokenising and vocabularies: the only module that imports torchtext."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from torchtext.data.utils import get_tokenizer
+from torchtext.vocab import Vocab
+
+from genpapers.text import special
+
+
+def split_english(text: str) -> list[str]:
+    """Lower-case raw English and split off its punctuation.
+
+    >>> split_english("Well, it works.")
+    ['well', ',', 'it', 'works', '.']
+    """
+    return get_tokenizer("basic_english")(text)
+
+
+class Words:
+    """A closed vocabulary. Any other word is UNK, and a word spelt "<pad>" is only a word."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self._names = [*special.NAMES, *words]
+        self._ids = {word: index for index, word in enumerate(words, special.FIRST_WORD)}
+
+    @classmethod
+    def learn(cls, sentences: Iterable[Sequence[str]], size: int | None = None) -> "Words":
+        """Keep the `size` commonest words, or all. Equally common words go in alphabetic order."""
+        counts = Counter(word for sentence in sentences for word in sentence)
+        return cls(Vocab(counts, max_size=size, specials=[]).itos)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def encode(self, sentences: Iterable[Sequence[str]]) -> list[list[int]]:
+        """Return the token ids of each list of words."""
+        return [[self._ids.get(word, special.UNK) for word in words] for words in sentences]
+
+    def decode(self, sentences: Iterable[Sequence[int]]) -> list[list[str]]:
+        """Return the words of each sequence of ids."""
+        return [[self._names[token] for token in ids] for ids in sentences]

@@ -1,0 +1,138 @@
+"""All that depends on the kind of hardware: the choice of it, and its fast paths."""
+
+import ctypes
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from genpapers.errors import UserError
+
+PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """A device, and the precision to train in. Decoding is always in float32."""
+
+    device: str = "cpu"
+    precision: str = "float32"
+
+    @property
+    def decoding_tokens(self) -> int:
+        """Return how many source tokens to decode at once."""
+        return 32_768 if self.device.startswith("cuda") else 2_048
+
+    def describe(self) -> str:
+        """Name the processor, for records and for the key of a timing."""
+        if self.device.startswith("cuda"):
+            return torch.cuda.get_device_name(self.device)
+        name = torch.cpu.get_capabilities().get("cpu_name", platform.machine())
+        if self.device == "mps":
+            return f"{name} (MPS)"
+        vectors = torch.backends.cpu.get_cpu_capability()
+        return f"{name} ({vectors}), {torch.get_num_threads()} threads"
+
+    def prepare(self) -> None:
+        """Set this process up for the device."""
+        if self.device.startswith("cuda"):
+            torch.cuda.set_device(torch.device(self.device).index or 0)
+            # cuDNN's attention plans anew for every shape, and our batches have many shapes.
+            torch.backends.cuda.enable_cudnn_sdp(False)
+        elif platform.libc_ver()[0] == "glibc":
+            # Keep freed tensors in the process: the next step wants the same memory again.
+            trim_threshold, mmap_threshold = -1, -3  # parameter numbers from malloc.h
+            libc = ctypes.CDLL(None)
+            libc.mallopt(trim_threshold, 1 << 30)
+            libc.mallopt(mmap_threshold, 1 << 25)
+
+    def synchronise(self) -> None:
+        """Wait until the device has done all the work that it was given."""
+        if self.device != "cpu":
+            torch.accelerator.synchronize()
+
+    def random_state(self) -> Tensor:
+        """Return the state of the generator behind dropout and sampling on this device."""
+        if self.device == "cpu":
+            return torch.get_rng_state()
+        return torch.get_device_module(self.device).get_rng_state(self.device)
+
+    def set_random_state(self, state: Tensor) -> None:
+        """Undo every draw since `random_state` returned `state`."""
+        if self.device == "cpu":
+            torch.set_rng_state(state)
+        else:
+            torch.get_device_module(self.device).set_rng_state(state, self.device)
+
+    def accelerate(self, step: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        """Return a training step that takes CPU tensors and runs on this device."""
+        if self.device.startswith("cuda"):
+            return _CudaGraphs(step)
+        return lambda *batch: step(*(tensor.to(self.device) for tensor in batch))
+
+
+def choose(device: str = "auto", precision: str = "auto") -> Hardware:
+    """Pick CUDA, then MPS, then the CPU; and bfloat16 only where the processor computes in it."""
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    devices = ["cuda"] * bool(gpus) + gpus + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    if device not in ("auto", *devices):
+        raise UserError(f"This machine has no device {device!r}. It has: {', '.join(devices)}.")
+    if precision not in ("auto", *PRECISIONS):
+        raise UserError(f"precision must be auto, float32 or bfloat16, not {precision!r}.")
+    device = devices[0] if device == "auto" else device
+    if precision == "auto":
+        precision = "bfloat16" if _has_bfloat16(device) else "float32"
+    return Hardware(device, precision)
+
+
+def _has_bfloat16(device: str) -> bool:
+    if device.startswith("cuda"):
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    # Emulated bfloat16 is hundreds of times slower than float32.
+    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def attention_is_slow(queries: Tensor) -> bool:
+    """Say whether to attend in float32: the CPU's bfloat16 kernel is ten times slower."""
+    return queries.is_cpu and queries.dtype != torch.float32
+
+
+def logit_rows(weight: Tensor) -> int:
+    """Return how many rows of logits to hold at once; on a CPU, as many as stay in its cache."""
+    return max(128, (1 << 20 if weight.is_cpu else 1 << 28) // len(weight))
+
+
+class _CudaGraphs:
+    """Replay a step as one CUDA graph for each batch shape: small models wait on kernel launches.
+
+    The step must not read a tensor's value on the host, nor make shapes that depend on values.
+    Its result is valid until the next call.
+    """
+
+    def __init__(self, step: Callable[..., Tensor]) -> None:
+        self._step = step
+        self._stream = torch.cuda.Stream()
+        self._pool = torch.cuda.graph_pool_handle()
+        self._seen: set[tuple[torch.Size, ...]] = set()
+        self._graphs: dict[tuple[torch.Size, ...], tuple] = {}
+
+    def __call__(self, *batch: Tensor) -> Tensor:
+        shapes = tuple(tensor.shape for tensor in batch)
+        if shapes not in self._seen:  # a first, ordinary run lets the libraries set themselves up
+            self._seen.add(shapes)
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream):
+                result = self._step(*(tensor.cuda() for tensor in batch))
+            torch.cuda.current_stream().wait_stream(self._stream)
+            return result
+        if shapes not in self._graphs:
+            graph, inputs = torch.cuda.CUDAGraph(), [tensor.cuda() for tensor in batch]
+            with torch.cuda.graph(graph, self._pool, self._stream):
+                self._graphs[shapes] = graph, inputs, self._step(*inputs)
+        graph, inputs, result = self._graphs[shapes]
+        for recorded, tensor in zip(inputs, batch, strict=True):
+            recorded.copy_(tensor.pin_memory(), non_blocking=True)
+        graph.replay()
+        return result

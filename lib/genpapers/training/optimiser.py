@@ -1,0 +1,110 @@
+"""Muon for the Transformer blocks' matrices, AdamW for everything else."""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM = 0.95
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Move every singular value of (count, rows, columns) close to 1.
+
+    Five Newton-Schulz steps X <- aX + (bA + cA²)X with A = XXᵀ, with the coefficients of
+    Jordan et al. (2024).
+    """
+    if matrices.size(1) > matrices.size(2):  # keep A small
+        return orthogonalise(matrices.mT).mT
+    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp_min(1e-7)
+    for _ in range(5):
+        gram = x @ x.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315)
+        x = torch.baddbmm(x, polynomial, x, beta=3.4445)
+    return x
+
+
+class Optimiser:
+    """Keeps and updates the float32 weights, while the model computes with a copy in `dtype`.
+
+    Muon replaces a matrix's momentum by the nearest orthogonal matrix, which learns in far fewer
+    steps than AdamW alone. Matrices of one shape are stacked, and updated as one tensor.
+    """
+
+    def __init__(self, model: nn.Module, weight_decay: float, dtype: torch.dtype) -> None:
+        matrices: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
+        others: dict[int, list[nn.Parameter]] = defaultdict(list)
+        for name, parameter in model.named_parameters():
+            if parameter.ndim == 2 and ".blocks." in f".{name}":
+                matrices[parameter.shape].append(parameter)
+            else:
+                others[parameter.ndim].append(parameter)
+        vectors = [[parameter] for parameter in others.pop(1, [])]
+        tables = [[parameter] for group in others.values() for parameter in group]
+
+        self._groups = [*matrices.values(), *tables, *vectors]
+        self._weights = [torch.stack(group).detach() for group in self._groups]
+        self._momenta = [torch.zeros_like(stack) for stack in self._weights[: len(matrices)]]
+        self._weight_decay, self._dtype = weight_decay, dtype
+        self._rate = self._weights[0].new_zeros(())
+        first_vector = len(matrices) + len(tables)
+        self._adam = torch.optim.AdamW(
+            [
+                {"params": self._weights[len(matrices) : first_vector]},
+                {"params": self._weights[first_vector:], "weight_decay": 0.0},
+            ],
+            lr=self._rate,
+            betas=(0.9, 0.98),
+            weight_decay=weight_decay,
+            fused=True,
+            capturable=self._rate.is_cuda,
+        )
+        self.hand_over(dtype)
+
+    def hand_over(self, dtype: torch.dtype) -> None:
+        """Give the model the current weights, rounded to `dtype`."""
+        for group, stack in zip(self._groups, self._weights, strict=True):
+            for parameter, weight in zip(group, stack, strict=True):
+                parameter.data = weight.to(dtype, copy=True)
+
+    def step(self, loss: Tensor, rate: Tensor) -> None:
+        """Take one step down `loss`, with the gradient's norm clipped to 1."""
+        parameters: list[Tensor] = [parameter for group in self._groups for parameter in group]
+        gradients = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
+        with torch.no_grad():
+            for group, stack in zip(self._groups, self._weights, strict=True):
+                stack.grad = torch.stack([next(gradients) for _ in group]).float()
+            nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=None)
+            self._rate.copy_(rate)
+            self._adam.step()
+            for stack, momentum in zip(self._weights, self._momenta, strict=False):
+                self._muon(stack, momentum)
+            torch._foreach_copy_(parameters, [w for stack in self._weights for w in stack])
+
+    def _muon(self, weights: Tensor, momentum: Tensor) -> None:
+        assert weights.grad is not None
+        momentum.lerp_(weights.grad, 1 - MOMENTUM)
+        update = orthogonalise(weights.grad.lerp(momentum, MOMENTUM).to(self._dtype))  # Nesterov
+        size = 0.2 * max(weights.shape[1:]) ** 0.5  # makes the step as large as AdamW's
+        weights.mul_(1 - self._rate * self._weight_decay)
+        weights.addcmul_(update, self._rate, value=-size)
+
+    def state(self) -> dict[str, Tensor]:
+        """Return every tensor that the next step depends on."""
+        state = {f"weights.{index}": stack for index, stack in enumerate(self._weights)}
+        state |= {f"momenta.{index}": stack for index, stack in enumerate(self._momenta)}
+        for index, moments in self._adam.state_dict()["state"].items():
+            state |= {f"adam.{index}.{name}": tensor for name, tensor in moments.items()}
+        return state
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        """Go back to what `state` returned."""
+        for prefix, stacks in (("weights", self._weights), ("momenta", self._momenta)):
+            for index, stack in enumerate(stacks):
+                stack.copy_(state[f"{prefix}.{index}"])
+        for index, stack in enumerate(self._weights[len(self._momenta) :]):
+            names = ("step", "exp_avg", "exp_avg_sq")
+            self._adam.state[stack] = {
+                name: state[f"adam.{index}.{name}"].to(stack.device, copy=True) for name in names
+            }
+        self.hand_over(self._dtype)
