@@ -1,0 +1,131 @@
+"""The commands. Each imports what it needs when it is called, so that `--help` is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from genpapers.errors import UserError
+from genpapers.messages import show_messages
+
+app = typer.Typer(
+    help="Replications of papers on text generation.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Profile = Annotated[str, typer.Option(help="demo, reference, quick or full.")]
+Everything = Annotated[bool, typer.Option("--all", help="Every experiment, not only headlines.")]
+Out = Annotated[Path | None, typer.Option(help="The results folder. [default: results/PROFILE]")]
+# Typer has no repeatable option of two values, so `-p NAME VALUE` arrives among the arguments.
+WITH_PARAMETERS: dict[str, Any] = {
+    "context_settings": {"ignore_unknown_options": True},
+    "epilog": "Set a parameter, such as epochs, seeds, device or force, with -p NAME VALUE.",
+}
+
+
+@app.command(**WITH_PARAMETERS)
+def run(
+    notebooks: Annotated[list[str] | None, typer.Argument(help="For example, glat.")] = None,
+    profile: Profile = "demo",
+    everything: Everything = False,
+    out: Out = None,
+) -> None:
+    """Run notebooks through papermill, and print where their results are."""
+    from genpapers.cli import papers
+    from genpapers.cli.notebooks import execute
+
+    names, given = _parameters(notebooks, profile, everything, out)
+    chosen = papers.by_notebook(names)
+    for paper in chosen:
+        print(execute(paper, papers.parameters_for(paper, chosen, given)) / "index.html")
+
+
+@app.command(**WITH_PARAMETERS)
+def experiment(
+    names: Annotated[list[str] | None, typer.Argument(help="For example, glat_main.")] = None,
+    profile: Profile = "demo",
+    everything: Everything = False,
+    out: Out = None,
+    jobs: Annotated[int, typer.Option(min=1, help="Processes that share the device.")] = 1,
+) -> None:
+    """Compute records without Jupyter, and print their paths."""
+    from genpapers.cli import papers
+    from genpapers.runs import records
+    from genpapers.runs.run import Run
+
+    names, given = _parameters(names, profile, everything, out)
+    if given["profile"] == "reference":
+        raise UserError("The reference profile computes nothing. Choose demo, quick or full.")
+    if jobs > 1:
+        os.environ["TQDM_DISABLE"] = "1"  # the workers' bars would draw over each other
+    chosen = papers.by_experiment(names)
+    for paper, experiments in chosen:
+        own = papers.parameters_for(paper, [each for each, _ in chosen], given)
+        this = Run(paper, paper.check(own | ({"experiments": experiments} if experiments else {})))
+        this.compute(paper.experiments, jobs)
+        for name in filter(this.asked_for, paper.experiments):
+            this.record(name)
+            print(records.path(this.folder, this.parameters.profile.name, name))
+
+
+@app.command()
+def fetch(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    corpus: Annotated[
+        list[str] | None, typer.Option(help="Only this corpus, and no model. May be repeated.")
+    ] = None,
+) -> None:
+    """Download the corpora and GPT-2 into DIR, for a machine that is offline."""
+    from genpapers.cli.fetch import fetch_corpora, fetch_models
+
+    fetch_corpora(folder, corpus or [])
+    if not corpus:
+        fetch_models(folder)
+    print(folder.resolve())
+
+
+@app.command()
+def publish(folders: Annotated[list[Path] | None, typer.Argument(metavar="[DIR]...")] = None) -> None:
+    """Make the records in each DIR the reference; redraw it, and the committed notebooks."""
+    from genpapers.cli.publish import adopt, redraw
+
+    for folder in folders or []:
+        adopt(folder)
+    print(redraw() / "index.html")
+
+
+def _parameters(
+    arguments: list[str] | None, profile: str, everything: bool, out: Path | None
+) -> tuple[list[str], dict[str, Any]]:
+    """Split arguments into names and `-p NAME VALUE` parameters, and add the options to those."""
+    given: dict[str, Any] = {"profile": profile, "out": out}
+    if everything:
+        given["experiments"] = "all"
+    names, words = [], iter(arguments or [])
+    for word in words:
+        if word == "-p":
+            name, value = next(words, None), next(words, None)
+            if name is None or value is None:
+                raise UserError("-p takes a name and a value, as in: -p epochs 2")
+            given[name] = value
+        elif word.startswith("-"):
+            raise UserError(f"Unknown option {word}. See --help.")
+        else:
+            names.append(word)
+    return names, given
+
+
+def main() -> None:
+    """Run a command. A mistake of the user's is one line on stderr, and exit status 1."""
+    show_messages()
+    if not sys.stderr.isatty():
+        os.environ.setdefault("TQDM_DISABLE", "1")  # a log file wants lines, not bars
+    try:
+        app()
+    except (UserError, OSError) as error:
+        sys.exit(f"genpapers: {error}")

@@ -1,0 +1,35 @@
+"""The papers, and the parameters that the command line gives to each."""
+
+from pathlib import Path
+from typing import Any
+
+from genpapers.errors import UserError
+from genpapers.glat.experiments import PAPER as GLAT
+from genpapers.runs.experiment import Paper
+
+PAPERS = [GLAT]
+
+
+def by_notebook(names: list[str]) -> list[Paper]:
+    """Return the papers named as `glat`, `02_glat` or `notebooks/02_glat.ipynb`; all for none."""
+    known = {name: paper for paper in PAPERS for name in (paper.name, paper.notebook)}
+    if unknown := [name for name in names if Path(name).stem not in known]:
+        choices = ", ".join(paper.name for paper in PAPERS)
+        raise UserError(f"Unknown notebook {unknown[0]!r}. Choose from: {choices}.")
+    chosen = [known[Path(name).stem] for name in names]
+    return [paper for paper in PAPERS if paper in chosen or not names]
+
+
+def by_experiment(names: list[str]) -> list[tuple[Paper, list[str]]]:
+    """Sort experiments by paper. A paper's own name, or no name at all, leaves the choice open."""
+    known = [name for paper in PAPERS for name in (paper.name, *paper.experiments)]
+    if unknown := [name for name in names if name not in known]:
+        raise UserError(f"Unknown experiment {unknown[0]!r}. Choose from: {', '.join(known)}.")
+    own = [(paper, [name for name in names if name in paper.experiments]) for paper in PAPERS]
+    return [(paper, found) for paper, found in own if found or paper.name in names or not names]
+
+
+def parameters_for(paper: Paper, chosen: list[Paper], given: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the sweeps that belong only to the other chosen papers."""
+    foreign = {name for other in chosen for name in other.sweeps} - paper.sweeps.keys()
+    return {name: value for name, value in given.items() if name not in foreign}

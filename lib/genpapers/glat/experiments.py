@@ -1,0 +1,197 @@
+"""The GLAT experiments: which systems go into each table."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from genpapers.glat.glancing import Choice, Glancing
+from genpapers.glat.jobs.distillation import Distillation
+from genpapers.glat.jobs.evaluation import Evaluation
+from genpapers.glat.jobs.timing import Timing
+from genpapers.glat.jobs.traces import CANDIDATES, Traces
+from genpapers.glat.jobs.training import Training
+from genpapers.glat.methods import AT, CTC, GLAT, GLAT_CTC, MASK_PREDICT, NAT, Method
+from genpapers.glat.profiles import SETUPS, Setup
+from genpapers.glat.system import Decoding
+from genpapers.runs.experiment import Experiment, Paper, Plan, Row
+from genpapers.runs.job import Job
+from genpapers.runs.parameters import Parameters, Sweep
+from genpapers.runs.vocabulary import Vocabulary
+from genpapers.text import parallel
+from genpapers.training.device import Hardware
+
+NPD = Decoding(candidates=CANDIDATES)
+
+Systems = Iterator[tuple[str, str, Job]]  # system, setting, job
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Makes one seed's jobs, all with the same data, size and training."""
+
+    setup: Setup
+    parameters: Parameters
+    hardware: Hardware
+    seed: int
+    whole: bool
+
+    def train(self, name: str, method: Method) -> Training:
+        setup = self.setup
+        vocabulary = Vocabulary(setup.corpus, setup.vocabulary)
+        return Training(
+            vocabulary, method, setup.size, setup.schedule, self.hardware, self.seed, name=name
+        )
+
+    def variant(self, name: str, glancing: Glancing) -> Training:
+        """Train the one-pass model with another way to glance."""
+        return self.train(name, replace(GLAT, glancing=glancing))
+
+    def sweep(self, name: str, headline: tuple, whole: tuple) -> tuple:
+        """Return the user's values of a sweep, or else ours."""
+        return self.parameters.sweeps.get(name, whole if self.whole else headline)
+
+
+def main(bench: Bench) -> Systems:
+    """The paper's Tables 1 and 2 and Figures 3 and 4."""
+    at, nat, glat = bench.train("at", AT), bench.train("nat", NAT), bench.train("glat", GLAT)
+    glat_ctc = bench.train("glat_ctc", GLAT_CTC)
+    systems = {("at", ""): Evaluation(at)}
+    for width in bench.sweep("beam_widths", (5,), (5,)):
+        systems["at_beam", str(width)] = Evaluation(at, Decoding(beam=width))
+    if bench.whole:
+        # Twice the encoder and one decoder layer come to about the same number of weights.
+        size = replace(at.size, encoder_layers=2 * at.size.encoder_layers, decoder_layers=1)
+        systems["at_shallow", ""] = Evaluation(replace(at, size=size, name="at_shallow"))
+        masked = bench.train("mask_predict", MASK_PREDICT)
+        for passes in (1, 4, 10):
+            systems["mask_predict", str(passes)] = Evaluation(masked, Decoding(passes=passes))
+        systems["ctc", ""] = Evaluation(bench.train("ctc", CTC))
+    systems["nat", ""] = Evaluation(nat)
+    systems["glat", ""] = Evaluation(glat)
+    systems["glat_ctc", ""] = Evaluation(glat_ctc)
+    systems["glat_npd", ""] = Evaluation(glat, NPD, reranker=at)
+    systems["glat_npd_self", ""] = Evaluation(glat, NPD)
+
+    systems = {name: replace(job, in_full=True) for name, job in systems.items()}
+    yield from ((*name, job) for name, job in systems.items())
+    for model in (nat, glat):
+        yield f"{model.name}_true_length", "", Evaluation(model, true_length=True)
+    for model in (glat, glat_ctc):
+        yield model.name, "", model
+    if bench.seed == bench.parameters.seeds[0]:
+        names = tuple(" ".join(name).strip() for name in systems)
+        timed = bench.setup.timed_sentences
+        yield "", "", Timing(names, tuple(systems.values()), timed, bench.hardware.describe())
+        yield "", "", Traces(at, glat, glat_ctc)
+
+
+def ratio(bench: Bench) -> Systems:
+    """Tables 3 and 4: a count that follows the length, against one that follows the errors."""
+    yield "fixed", "0.0", Evaluation(bench.train("nat", NAT))
+    for fixed in filter(None, bench.sweep("ratios", (0.2, 0.4), (0.1, 0.2, 0.3, 0.4))):
+        model = bench.variant(f"fixed {fixed}", Glancing(fixed, fixed, "length"))
+        yield "fixed", str(fixed), Evaluation(model)
+    for end in bench.sweep("final_ratios", (0.1,), (0.0, 0.1, 0.2, 0.3)):
+        model = bench.variant(f"decreasing {end}", Glancing(0.5, end, "length"))
+        yield "decreasing", str(end), Evaluation(model)
+    for end in (0.3, 0.5) if bench.whole else (0.3,):
+        model = bench.variant("glat" if end == 0.3 else f"adaptive {end}", Glancing(0.5, end))
+        yield "adaptive", str(end), Evaluation(model)
+        yield "adaptive", str(end), model
+
+
+def selection(bench: Bench) -> Systems:
+    """Table 5: which slots are shown."""
+    for choice in get_args(Choice):
+        yield from _with_npd(bench, choice, Glancing(choice=choice))
+
+
+def distance(bench: Bench) -> Systems:
+    """Table 6: how the first pass's errors are counted."""
+    yield from _with_npd(bench, "hamming", Glancing())
+    yield from _with_npd(bench, "levenshtein", Glancing(count="levenshtein"))
+
+
+def masking(bench: Bench) -> Systems:
+    """Table 7: each of Mask-Predict's two differences from GLAT, alone."""
+    for name, method in {
+        "nat": NAT,
+        "uniform_count": replace(GLAT, glancing=Glancing(count="uniform")),
+        "mask_inputs": replace(GLAT, inputs="mask"),
+        "glat": GLAT,
+    }.items():
+        yield name, "", Evaluation(bench.train(name, method))
+
+
+def copying(bench: Bench) -> Systems:
+    """What the decoder reads. "embedding" tells apart what is copied from how it is copied."""
+    for inputs in ("uniform", "soft", "embedding", "attention"):
+        model = bench.train(f"{inputs} copy", replace(GLAT, inputs=inputs))
+        yield f"{inputs}_copy", "", Evaluation(model)
+
+
+def distillation(bench: Bench) -> Systems:
+    """Human targets against the AT model's."""
+    teacher = bench.train("at", AT)
+    yield "at", "raw", Evaluation(teacher)
+    for name, method in {"nat": NAT, "glat": GLAT, "glat_ctc": GLAT_CTC}.items():
+        raw = bench.train(name, method)
+        distilled = replace(raw, targets=Distillation(teacher), name=f"{name}, distilled")
+        yield name, "raw", Evaluation(raw)
+        yield name, "distilled", Evaluation(distilled)
+
+
+def passes(bench: Bench) -> Systems:
+    """Figure 5: more than one decoding pass."""
+    at, glat = bench.train("at", AT), bench.train("glat", GLAT)
+    for name, model, how, reranker in (
+        ("mask_predict", bench.train("mask_predict", MASK_PREDICT), Decoding(), None),
+        ("glat", glat, Decoding(), None),
+        ("glat_npd", glat, NPD, at),
+    ):
+        for count in (1, 2, 4, 8, 10):
+            yield name, str(count), Evaluation(model, replace(how, passes=count), reranker)
+
+
+def _with_npd(bench: Bench, name: str, glancing: Glancing) -> Systems:
+    model = bench.variant(name, glancing)
+    yield name, "", Evaluation(model)
+    yield name, "npd", Evaluation(model, NPD, reranker=bench.train("at", AT))
+
+
+def _experiment(systems: Callable[[Bench], Systems], headline: bool = False) -> Experiment:
+    def plan(parameters: Parameters, hardware: Hardware, whole: bool) -> Plan:
+        setup = SETUPS[parameters.profile.name]
+        epochs = parameters.epochs or setup.schedule.epochs
+        setup = replace(setup, schedule=replace(setup.schedule, epochs=epochs))
+        rows = [
+            Row(system, setting, seed, job)
+            for seed in parameters.seeds
+            for system, setting, job in systems(Bench(setup, parameters, hardware, seed, whole))
+        ]
+        size = setup.size
+        about = (
+            f"{parallel.TITLES[setup.corpus]}; width {size.width}, {size.encoder_layers} + "
+            f"{size.decoder_layers} layers; {epochs} epoch{'s' * (epochs > 1)} in "
+            f"{hardware.precision}"
+        )
+        return Plan(rows, about)
+
+    return Experiment(f"glat_{systems.__name__}", plan, headline)
+
+
+_EXPERIMENTS = [
+    _experiment(main, headline=True),
+    _experiment(ratio, headline=True),
+    *map(_experiment, (selection, distance, masking, copying, distillation, passes)),
+]
+PAPER = Paper(
+    name="glat",
+    notebook="02_glat",
+    experiments={experiment.name: experiment for experiment in _EXPERIMENTS},
+    sweeps={
+        "ratios": Sweep(float, 0, 1),
+        "final_ratios": Sweep(float, 0, 1),
+        "beam_widths": Sweep(int, 1, 100),
+    },
+)

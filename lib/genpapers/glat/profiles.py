@@ -1,0 +1,42 @@
+"""Corpus, model size and training under each profile. Every system of a run gets the same."""
+
+from dataclasses import dataclass
+
+from genpapers.models.transformer import Size
+from genpapers.training.loop import Schedule
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a profile means for this paper."""
+
+    corpus: str
+    vocabulary: int
+    size: Size
+    schedule: Schedule
+    timed_sentences: int
+
+
+SETUPS = {
+    "demo": Setup(
+        corpus="grammar",
+        vocabulary=640,
+        size=Size(width=48, heads=2, feed_forward=96, encoder_layers=1, decoder_layers=2),
+        schedule=Schedule(epochs=2, batch_tokens=512, rate=2e-2),
+        timed_sentences=20,
+    ),
+    "quick": Setup(
+        corpus="multi30k",
+        vocabulary=4000,
+        size=Size(width=128, heads=4, feed_forward=256, encoder_layers=3, decoder_layers=3),
+        schedule=Schedule(epochs=3, batch_tokens=2048, rate=1e-2),
+        timed_sentences=200,
+    ),
+    "full": Setup(
+        corpus="multi30k",
+        vocabulary=4000,
+        size=Size(256, heads=4, feed_forward=1024, encoder_layers=4, decoder_layers=4, dropout=0.2),
+        schedule=Schedule(epochs=20, batch_tokens=8192, rate=4e-3, weight_decay=0.2),
+        timed_sentences=100,
+    ),
+}

@@ -1,0 +1,78 @@
+"""Paired bootstrap intervals, over test items and seeds.
+
+Every score of one test set is resampled with the same draws, so the difference or ratio of two
+estimates is paired without further ado.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+RESAMPLES = 1000
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score, and what it came to on each resample. `low` and `high` bound 95% of those."""
+
+    value: float
+    draws: Floats
+
+    @property
+    def low(self) -> float:
+        return float(np.percentile(self.draws, 2.5))
+
+    @property
+    def high(self) -> float:
+        return float(np.percentile(self.draws, 97.5))
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return self._combine(operator.sub, other)
+
+    def __truediv__(self, other: "Estimate") -> "Estimate":
+        return self._combine(operator.truediv, other)
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}]"
+
+    def _combine(self, operation: Callable, other: "Estimate") -> "Estimate":
+        return Estimate(operation(self.value, other.value), operation(self.draws, other.draws))
+
+
+def bootstrap(statistics: ArrayLike, score: Callable[[Floats], Floats]) -> Estimate:
+    """Estimate a corpus-level score, averaged over seeds.
+
+    Args:
+        statistics: (seeds, items, k), numbers that add up over items.
+        score: turns sums (..., k) into scores (...).
+    """
+    table = np.asarray(statistics, dtype=np.float64)
+    seeds, items, _ = table.shape
+    parts = np.array_split(_counts(items, stream=0), 10)  # as floats, a tenth at a time
+    sums = np.concatenate([part.astype(np.float64) @ table for part in parts], axis=1)
+    draws = (score(sums).T * _counts(seeds, stream=1)).mean(axis=1)  # (resamples,)
+    return Estimate(float(score(table.sum(axis=1)).mean()), draws)
+
+
+def ratio(numerators: ArrayLike, denominators: ArrayLike = 1.0, scale: float = 1.0) -> Estimate:
+    """Estimate one sum over another, each (seeds, items). By default, a mean.
+
+    >>> ratio([[1, 0, 0, 0]], scale=100).value
+    25.0
+    """
+    table = np.stack(np.broadcast_arrays(numerators, denominators), axis=-1)
+    return bootstrap(table, lambda sums: scale * sums[..., 0] / np.maximum(sums[..., 1], 1e-12))
+
+
+@functools.lru_cache(maxsize=16)
+def _counts(size: int, stream: int) -> NDArray[np.uint8]:
+    """Return how often each resample draws each of `size` things, (resamples, size)."""
+    rng = np.random.default_rng([size, stream])
+    draws = (rng.integers(size, size=size) for _ in range(RESAMPLES))
+    return np.stack([np.bincount(draw, minlength=size).astype(np.uint8) for draw in draws])

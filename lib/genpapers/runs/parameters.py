@@ -1,0 +1,146 @@
+"""Profiles, and the parameters of a run: checked once, wherever they came from."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from genpapers.errors import UserError
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What all papers agree on. Each paper sets its own corpus, size and epochs for a profile."""
+
+    name: str
+    seeds: int
+    everything: bool  # run every experiment, not only the headline ones
+    evidence: bool  # results on real corpora, which can bear a verdict
+
+
+PROFILES = {
+    profile.name: profile
+    for profile in (
+        Profile("demo", seeds=1, everything=False, evidence=False),
+        Profile("reference", seeds=0, everything=True, evidence=True),
+        Profile("quick", seeds=1, everything=False, evidence=True),
+        Profile("full", seeds=3, everything=True, evidence=True),
+    )
+}
+
+DEFAULTS: dict[str, Any] = {
+    "profile": "demo",
+    "experiments": None,
+    "seeds": None,
+    "epochs": None,
+    "device": "auto",
+    "precision": "auto",
+    "reference": None,
+    "out": None,
+    "force": False,
+}
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A paper's own parameter: a list of numbers of one type, within limits."""
+
+    kind: type[int] | type[float]
+    lowest: float
+    highest: float
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The checked parameters of one paper's run. None stands for the profile's own choice."""
+
+    profile: Profile
+    experiments: tuple[str, ...] | None
+    seeds: tuple[int, ...]
+    epochs: int | None
+    device: str
+    precision: str
+    reference: str | None
+    out: Path | None
+    force: bool
+    sweeps: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    changed: dict[str, str] = field(default_factory=dict)  # those that can move a result
+
+
+def check(given: Mapping[str, Any], experiments: list[str], sweeps: dict[str, Sweep]) -> Parameters:
+    """Check parameters from papermill or the command line, for a paper with these experiments."""
+    valid = [*DEFAULTS, *sweeps]
+    if unknown := [name for name in given if name not in valid]:
+        raise UserError(f"Unknown parameter {unknown[0]!r}. The valid ones: {', '.join(valid)}.")
+    values = DEFAULTS | {name: value for name, value in given.items() if value not in (None, "")}
+
+    profile = PROFILES[_choice("profile", values["profile"], list(PROFILES))]
+    names = None
+    if values["experiments"] is not None:
+        choices = ["all", *experiments]
+        names = tuple(_choice("experiments", n, choices) for n in _items(values["experiments"]))
+    lists = {n: _numbers(n, values[n], sweep) for n, sweep in sweeps.items() if n in values}
+    epochs, seeds = _count("epochs", values["epochs"]), _count("seeds", values["seeds"])
+    if values["reference"] is not None:
+        _choice("reference", values["reference"], ["quick", "full"])
+
+    changes: dict[str, Any] = {name: ",".join(f"{n:g}" for n in numbers) for name, numbers in lists.items()}
+    changes |= {"epochs": epochs, "seeds": None if seeds == profile.seeds else seeds}
+    changes |= {name: values[name] for name in ("device", "precision") if values[name] != "auto"}
+    changed = {name: str(value) for name, value in sorted(changes.items()) if value is not None}
+    if profile.name == "reference":
+        if changed:
+            raise UserError(
+                f"The reference profile trains nothing, so {next(iter(changed))} has no effect. "
+                "Choose the profile demo, quick or full."
+            )
+        changed = {"reference": values["reference"]} if values["reference"] else {}
+    return Parameters(
+        profile=profile,
+        experiments=tuple(experiments) if names and "all" in names else names,
+        seeds=tuple(range(1, 1 + (seeds or profile.seeds))),
+        epochs=epochs,
+        device=str(values["device"]),
+        precision=str(values["precision"]),
+        reference=values["reference"],
+        out=None if values["out"] is None else Path(str(values["out"])).expanduser().resolve(),
+        force=_choice("force", str(values["force"]).lower(), ["true", "false"]) == "true",
+        sweeps=lists,
+        changed=changed,
+    )
+
+
+def _choice(name: str, value: Any, choices: list[str]) -> str:
+    if value not in choices:
+        raise UserError(f"{name} cannot be {value!r}. Choose from: {', '.join(choices)}.")
+    return value
+
+
+def _items(value: Any) -> list[str]:
+    """Split a list that is a real one, or text such as "a,b" or "[1, 2]"."""
+    text = json.dumps(list(value)) if isinstance(value, list | tuple) else str(value)
+    return [item.strip("\"'") for item in text.strip("[]() ").replace(",", " ").split()] or [""]
+
+
+def _numbers(name: str, value: Any, sweep: Sweep) -> tuple[Any, ...]:
+    try:
+        numbers = [sweep.kind(item) for item in _items(value)]
+    except ValueError:
+        numbers = [math.nan]
+    if not all(sweep.lowest <= number <= sweep.highest for number in numbers):
+        kind = "whole numbers" if sweep.kind is int else "numbers"
+        raise UserError(
+            f"{name} takes {kind} from {sweep.lowest:g} to {sweep.highest:g}, split by commas; "
+            f"got {value!r}."
+        )
+    return tuple(sorted(set(numbers)))
+
+
+def _count(name: str, value: Any) -> int | None:
+    if value is None:
+        return None
+    if not (str(value).isdecimal() and 1 <= int(value) <= 1000):
+        raise UserError(f"{name} says how many, as a whole number from 1 to 1000; got {value!r}.")
+    return int(value)

@@ -1,0 +1,80 @@
+"""Records: all that is kept of an experiment. Tables, figures and claims read nothing else."""
+
+import json
+import lzma
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from genpapers.errors import UserError
+from genpapers.files import write_atomically
+
+FORMAT = 1
+SUFFIX = ".json.xz"
+
+
+class NotRecorded(LookupError):
+    """A record does not hold the system that was asked for."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """One experiment under one profile.
+
+    Attributes:
+        about: corpus, model size and training, in words.
+        rows: the `system`, `setting`, `seed` and job `key` of each measurement.
+        jobs: by key, the result of each job behind the rows: `settings`, `checksums`, `needs`,
+            `commit`, `versions`, `hardware`, `seconds` and `data`.
+    """
+
+    experiment: str
+    profile: str
+    about: str
+    rows: list[dict[str, Any]]
+    jobs: dict[str, dict[str, Any]]
+
+    @property
+    def seeds(self) -> int:
+        return len({row["seed"] for row in self.rows})
+
+    def systems(self, kind: str) -> list[tuple[str, str]]:
+        """Return each system and setting that has a job of this kind, in the experiment's order."""
+        rows = (row for row in self.rows if self.jobs[row["key"]]["kind"] == kind)
+        return list(dict.fromkeys((row["system"], row["setting"]) for row in rows))
+
+    def data(self, kind: str, system: str = "", setting: str = "") -> list[dict[str, Any]]:
+        """Return what one kind of job found for a system, for each seed."""
+        rows = (row for row in self.rows if (row["system"], row["setting"]) == (system, setting))
+        jobs = (self.jobs[row["key"]] for row in rows)
+        if found := [job["data"] for job in jobs if job["kind"] == kind]:
+            return found
+        raise NotRecorded(f"{system} {setting}".strip() or kind)
+
+    def distinct(self, field: str) -> list[str]:
+        """Return the different values of a field, such as `commit`, among the jobs."""
+        return sorted({job[field] for job in self.jobs.values()})
+
+
+def path(folder: Path, profile: str, experiment: str) -> Path:
+    """Return where a results folder keeps a record."""
+    return folder / "records" / profile / f"{experiment}{SUFFIX}"
+
+
+def save(folder: Path, record: Record) -> Path:
+    """Write a record into a results folder, and return its path."""
+    target = path(folder, record.profile, record.experiment)
+    content = json.dumps({"format": FORMAT, **vars(record)}, separators=(",", ":"))
+    write_atomically(target, lzma.compress(content.encode()))
+    return target
+
+
+def load(file: Path) -> Record:
+    """Read a record."""
+    try:
+        content = json.loads(lzma.decompress(file.read_bytes()))
+        if (found := content.pop("format")) != FORMAT:
+            raise UserError(f"{file} has format {found}; upgrade genpapers to read it.")
+        return Record(**content)
+    except (lzma.LZMAError, ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{file} is damaged or is no record; restore or remake it.") from error

@@ -1,0 +1,106 @@
+"""One run of one paper: its folder, and its experiments from plan to record."""
+
+import json
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from filelock import FileLock
+
+from genpapers.files import results_root, write_atomically
+from genpapers.runs import cache, records, scheduler
+from genpapers.runs.experiment import Paper, Plan
+from genpapers.runs.job import Job, with_needs
+from genpapers.runs.parameters import Parameters
+from genpapers.runs.records import Record
+from genpapers.text import corpora
+from genpapers.training import device
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    """Computes what the parameters ask for and the cache lacks, and writes the records."""
+
+    def __init__(self, paper: Paper, parameters: Parameters) -> None:
+        self.paper, self.parameters = paper, parameters
+        self.hardware = device.choose(parameters.device, parameters.precision)
+        self.folder = _claim_folder(paper.name, parameters)
+        self.cache = cache.default_folder()
+        self._forced: set[str] = set()
+
+    def asked_for(self, name: str) -> Plan | None:
+        """Return the part of an experiment that the parameters ask for, if any."""
+        given, experiment = self.parameters, self.paper.experiments[name]
+        if given.profile.name == "reference":
+            return None
+        if given.experiments is not None:
+            return self._plan(name, whole=True) if name in given.experiments else None
+        if given.profile.everything or experiment.headline:
+            return self._plan(name, whole=given.profile.everything)
+        return None
+
+    def unfinished(self, plans: Iterable[Plan]) -> list[Job]:
+        """Return the jobs that these plans would have to compute."""
+        jobs = with_needs([row.job for plan in plans for row in plan.rows])
+        return [job for job in jobs if self._to_force(job) or not cache.load(self.cache, job)]
+
+    def compute(self, names: Iterable[str], processes: int = 1) -> list[Job]:
+        """Finish what is asked for of these experiments; return the jobs that it took."""
+        plans = [plan for name in names if (plan := self.asked_for(name))]
+        # A corpus that is not right stops the run before any work, and before `force` discards.
+        for job in with_needs([row.job for plan in plans for row in plan.rows]):
+            for corpus, files in job.checksums().items():
+                for file in files:
+                    corpora.locate(corpus, file)
+        jobs = self.unfinished(plans)
+        for job in filter(self._to_force, jobs):
+            cache.discard(self.cache, job)
+            self._forced.add(job.key)
+        scheduler.compute_all(self.cache, jobs, self.hardware, processes)
+        return jobs
+
+    def record(self, name: str) -> Record | None:
+        """Write and return the fullest record of an experiment that the cache holds.
+
+        So a headline run after a whole one does not shrink the tables in their folder.
+        """
+        if self.parameters.profile.name == "reference":
+            return None
+        for whole in (True, False) if self.paper.experiments[name].headline else (True,):
+            plan = self._plan(name, whole)
+            jobs = with_needs([row.job for row in plan.rows])
+            results = {job.key: result for job in jobs if (result := cache.load(self.cache, job))}
+            if len(results) == len(jobs):
+                rows = [
+                    {"system": r.system, "setting": r.setting, "seed": r.seed, "key": r.job.key}
+                    for r in plan.rows
+                ]
+                record = Record(name, self.parameters.profile.name, plan.about, rows, results)
+                records.save(self.folder, record)
+                return record
+        return None
+
+    def _plan(self, name: str, whole: bool) -> Plan:
+        return self.paper.experiments[name].plan(self.parameters, self.hardware, whole)
+
+    def _to_force(self, job: Job) -> bool:
+        return self.parameters.force and job.key not in self._forced
+
+
+def _claim_folder(paper: str, parameters: Parameters) -> Path:
+    """Return the run's folder. One that holds a run with other parameters is never reused."""
+    profile, changed = parameters.profile.name, parameters.changed
+    words = [profile, *(f"{name}={value}" for name, value in changed.items())]
+    own_name = "-".join(words).replace(":", "")
+    folder = parameters.out or results_root() / own_name
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "run.lock"):
+            marker = folder / "parameters.json"
+            held = json.loads(marker.read_bytes()) if marker.exists() else {"profile": profile}
+            if held["profile"] == profile and held.setdefault(paper, changed) == changed:
+                write_atomically(marker, json.dumps(held, indent=1).encode() + b"\n")
+                return folder
+        log.info("%s holds a run with other parameters; using its folder %s", folder, own_name)
+        folder /= own_name

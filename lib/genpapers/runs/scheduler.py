@@ -1,0 +1,48 @@
+"""Computes jobs in the order of their needs, in this process or in several."""
+
+import multiprocessing
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from pathlib import Path
+
+import torch
+
+from genpapers.messages import show_messages
+from genpapers.runs import cache
+from genpapers.runs.job import Job
+from genpapers.training.device import Hardware
+
+
+def compute_all(folder: Path, jobs: list[Job], hardware: Hardware, processes: int) -> None:
+    """Compute jobs that are listed after their needs. Timings come last, with nothing beside."""
+    shared = [job for job in jobs if not job.runs_alone] if processes > 1 else []
+    if shared:
+        _compute_in_parallel(folder, shared, hardware, min(processes, len(shared)))
+    for job in sorted((job for job in jobs if job not in shared), key=lambda job: job.runs_alone):
+        _compute(folder, job, hardware)
+
+
+def _compute(folder: Path, job: Job, hardware: Hardware) -> None:
+    hardware.prepare()
+    cache.compute(folder, job, hardware.describe())
+
+
+def _compute_in_parallel(folder: Path, jobs: list[Job], hardware: Hardware, processes: int) -> None:
+    threads = max(1, torch.get_num_threads() // processes)
+    context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
+    waiting = list(jobs)
+    running: dict[Future[None], Job] = {}
+    with ProcessPoolExecutor(processes, context, _start_worker, (threads,)) as pool:
+        while waiting or running:
+            unfinished = {job.key for job in (*waiting, *running.values())}
+            ready = [job for job in waiting if not any(n.key in unfinished for n in job.needs)]
+            for job in ready[: processes - len(running)]:
+                waiting.remove(job)
+                running[pool.submit(_compute, folder, job, hardware)] = job
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                del running[future]
+                future.result()
+
+
+def _start_worker(threads: int) -> None:
+    torch.set_num_threads(threads)
+    show_messages()
