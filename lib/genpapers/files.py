@@ -12,6 +12,8 @@ ROOT = PACKAGE.parents[1] if IN_CHECKOUT else PACKAGE / "bundled"
 DATA = ROOT / "data"
 NOTEBOOKS = ROOT / "notebooks"
 REFERENCE = ROOT / "results" / "reference"
+# Our best evidence, and a plain `quick` run for a laptop's results to be held against.
+REFERENCES = {"main": REFERENCE, "quick": REFERENCE / "quick"}
 
 
 def results_root() -> Path:

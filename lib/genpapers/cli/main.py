@@ -70,7 +70,7 @@ def experiment(
         this.compute(paper.experiments, jobs)
         for name in filter(this.asked_for, paper.experiments):
             this.record(name)
-            print(records.path(this.folder, this.parameters.profile.name, name))
+            print(records.path(this.folder, name))
 
 
 @app.command()
@@ -90,12 +90,17 @@ def fetch(
 
 
 @app.command()
-def publish(folders: Annotated[list[Path] | None, typer.Argument(metavar="[DIR]...")] = None) -> None:
-    """Make the records in each DIR the reference; redraw it, and the committed notebooks."""
+def publish(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="As the reference for quick runs.")
+    ] = False,
+) -> None:
+    """Make the records in DIR the reference; redraw it, and the committed notebooks."""
     from genpapers.cli.publish import adopt, redraw
 
-    for folder in folders or []:
-        adopt(folder)
+    if folder is not None:
+        adopt(folder, "quick" if quick else "main")
     print(redraw() / "index.html")
 
 

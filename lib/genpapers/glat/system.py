@@ -72,7 +72,9 @@ class System:
         if model.ctc:
             return ctc.collapse(decoding.ctc_slots(model, encoded))
         if how.candidates > 1:
-            return decoding.noisy_parallel(model, encoded, how.candidates, how.passes, self.reranker)
+            return decoding.noisy_parallel(
+                model, encoded, how.candidates, how.passes, self.reranker
+            )
         lengths = model.predict_lengths(encoded) if given is None else source.new_tensor(given)
         if how.passes > 1:
             return decoding.mask_predict(model, encoded, lengths, how.passes)[0]

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from genpapers.text.special import FIRST_WORD
-from genpapers.training.device import logit_rows
+from genpapers.training.device import argmax, logit_rows
 
 
 class Lexicon(nn.Module):
@@ -23,8 +23,9 @@ class Lexicon(nn.Module):
     def __init__(self, vocabulary: int, width: int, emits: tuple[int, ...] = ()) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.randn(vocabulary, width) / width**0.5)
-        forbidden = torch.zeros(vocabulary)
-        forbidden[[token for token in range(FIRST_WORD) if token not in emits]] = -torch.inf
+        forbidden = torch.tensor(
+            [0 if token in emits else -torch.inf for token in range(FIRST_WORD)]
+        )
         self.register_buffer("forbidden", forbidden, persistent=False)
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -33,17 +34,21 @@ class Lexicon(nn.Module):
 
     def logits(self, states: Tensor) -> Tensor:
         """Score (rows, width) as (rows, vocabulary), for decoding."""
-        return F.linear(states, self.weight, self.forbidden.to(states.dtype))
+        logits = F.linear(states, self.weight)
+        logits[:, :FIRST_WORD].add_(self.forbidden)
+        return logits
 
     def best(self, states: Tensor) -> Tensor:
         """Return the likeliest token at each position of (..., width)."""
-        tokens = [logits.max(-1).indices for logits in self._logits_in_parts(states)]
+        tokens = [argmax(logits) for logits in self._logits_in_parts(states)]
         return torch.cat(tokens).view(states.shape[:-1])
 
     def best_with_log_probability(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """Return the likeliest tokens, and how likely they are."""
-        best = [logits.log_softmax(-1).max(-1) for logits in self._logits_in_parts(states)]
-        scores, tokens = (torch.cat(parts).view(states.shape[:-1]) for parts in zip(*best, strict=True))
+        best = [(argmax(x), x.log_softmax(-1).amax(-1)) for x in self._logits_in_parts(states)]
+        tokens, scores = (
+            torch.cat(part).view(states.shape[:-1]) for part in zip(*best, strict=True)
+        )
         return tokens, scores.float()
 
     def log_probability(self, states: Tensor, tokens: Tensor) -> Tensor:

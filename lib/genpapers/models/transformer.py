@@ -67,6 +67,9 @@ class Block(nn.Module):
         if sees_source:
             self.look_at_source = Residual(size, CrossAttention(size.width, size.heads))
         self.feed_forward = Residual(size, FeedForward(size))
+        for name, weight in self.named_parameters():
+            if name.endswith(("output.weight", "narrow.weight")):
+                nn.init.zeros_(weight)  # a new block changes nothing, which speeds a short run
 
     def forward(
         self,

@@ -53,6 +53,8 @@ def _parse(module: str) -> ast.Module:
 def _bare_source(module: str) -> str:
     tree = _parse(module)
     for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
             del node.body[0]
     return ast.unparse(tree)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from genpapers.errors import UserError
+from genpapers.files import REFERENCES
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,11 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: dict[str, Sw
     lists = {n: _numbers(n, values[n], sweep) for n, sweep in sweeps.items() if n in values}
     epochs, seeds = _count("epochs", values["epochs"]), _count("seeds", values["seeds"])
     if values["reference"] is not None:
-        _choice("reference", values["reference"], ["quick", "full"])
+        _choice("reference", values["reference"], list(REFERENCES))
 
-    changes: dict[str, Any] = {name: ",".join(f"{n:g}" for n in numbers) for name, numbers in lists.items()}
+    changes: dict[str, Any] = {
+        name: ",".join(f"{n:g}" for n in numbers) for name, numbers in lists.items()
+    }
     changes |= {"epochs": epochs, "seeds": None if seeds == profile.seeds else seeds}
     changes |= {name: values[name] for name in ("device", "precision") if values[name] != "auto"}
     changed = {name: str(value) for name, value in sorted(changes.items()) if value is not None}

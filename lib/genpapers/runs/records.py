@@ -56,14 +56,14 @@ class Record:
         return sorted({job[field] for job in self.jobs.values()})
 
 
-def path(folder: Path, profile: str, experiment: str) -> Path:
+def path(folder: Path, experiment: str) -> Path:
     """Return where a results folder keeps a record."""
-    return folder / "records" / profile / f"{experiment}{SUFFIX}"
+    return folder / "records" / f"{experiment}{SUFFIX}"
 
 
 def save(folder: Path, record: Record) -> Path:
     """Write a record into a results folder, and return its path."""
-    target = path(folder, record.profile, record.experiment)
+    target = path(folder, record.experiment)
     content = json.dumps({"format": FORMAT, **vars(record)}, separators=(",", ":"))
     write_atomically(target, lzma.compress(content.encode()))
     return target

@@ -25,7 +25,7 @@ class Run:
     def __init__(self, paper: Paper, parameters: Parameters) -> None:
         self.paper, self.parameters = paper, parameters
         self.hardware = device.choose(parameters.device, parameters.precision)
-        self.folder = _claim_folder(paper.name, parameters)
+        self.folder = claim_folder(paper.name, parameters)
         self.cache = cache.default_folder()
         self._forced: set[str] = set()
 
@@ -88,7 +88,7 @@ class Run:
         return self.parameters.force and job.key not in self._forced
 
 
-def _claim_folder(paper: str, parameters: Parameters) -> Path:
+def claim_folder(paper: str, parameters: Parameters) -> Path:
     """Return the run's folder. One that holds a run with other parameters is never reused."""
     profile, changed = parameters.profile.name, parameters.changed
     words = [profile, *(f"{name}={value}" for name, value in changed.items())]

@@ -79,7 +79,9 @@ def beam_search(
         tokens = words.view(len(searching), -1).gather(1, picked)
 
         steps = zip(searching, totals.tolist(), parents.tolist(), tokens.tolist(), strict=True)
-        going_on = {i: ranks for i, (beam, *step) in enumerate(steps) if (ranks := beam.advance(*step))}
+        going_on = {
+            i: ranks for i, (beam, *step) in enumerate(steps) if (ranks := beam.advance(*step))
+        }
         if not going_on:
             return [beam.best() for beam in beams]
 

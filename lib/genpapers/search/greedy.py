@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from genpapers.search.steps import Steps
+from genpapers.training.device import argmax
 
 
 def greedy_search(model: Steps, first: Tensor, limits: Sequence[int], eos: int) -> list[list[int]]:
@@ -19,7 +20,7 @@ def greedy_search(model: Steps, first: Tensor, limits: Sequence[int], eos: int) 
     outputs: list[list[int]] = [[] for _ in limits]
     sentences, tokens = list(range(len(limits))), first
     while sentences:
-        tokens = model.step(tokens).max(-1).indices  # (rows,)
+        tokens = argmax(model.step(tokens))  # (rows,)
         going_on = []
         for row, (sentence, token) in enumerate(zip(sentences, tokens.tolist(), strict=True)):
             if token != eos:

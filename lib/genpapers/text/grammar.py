@@ -12,6 +12,7 @@ must be copied. Every choice is uniform, so the probability of a sentence is kno
 import itertools
 import math
 import random
+from collections.abc import Collection
 from dataclasses import dataclass
 
 OPENINGS = {
@@ -61,7 +62,7 @@ class Sentence:
 def draw(rng: random.Random) -> Sentence:
     """Draw one sentence."""
     topic, sentiment = rng.choice(list(SUBJECTS)), rng.choice(list(VERBS))
-    slots = [
+    slots: list[Collection[str]] = [
         OPENINGS, TIMES, SUBJECTS[topic], VERBS[sentiment],
         ADJECTIVES[sentiment], OBJECTS[topic], TOWNS,
     ]  # fmt: skip

@@ -99,6 +99,13 @@ def attention_is_slow(queries: Tensor) -> bool:
     return queries.is_cpu and queries.dtype != torch.float32
 
 
+def argmax(logits: Tensor) -> Tensor:
+    """Return each row's best column. On a CPU, NumPy's search is vectorised and torch's is not."""
+    if logits.is_cpu and logits.dtype == torch.float32:
+        return torch.from_numpy(logits.detach().numpy().argmax(-1))
+    return logits.max(-1).indices
+
+
 def logit_rows(weight: Tensor) -> int:
     """Return how many rows of logits to hold at once; on a CPU, as many as stay in its cache."""
     return max(128, (1 << 20 if weight.is_cpu else 1 << 28) // len(weight))

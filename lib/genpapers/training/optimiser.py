@@ -1,6 +1,7 @@
 """Muon for the Transformer blocks' matrices, AdamW for everything else."""
 
 from collections import defaultdict
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -28,31 +29,33 @@ class Optimiser:
     """Keeps and updates the float32 weights, while the model computes with a copy in `dtype`.
 
     Muon replaces a matrix's momentum by the nearest orthogonal matrix, which learns in far fewer
-    steps than AdamW alone. Matrices of one shape are stacked, and updated as one tensor.
+    steps than AdamW alone. Weights of one shape are stacked, and updated as one tensor.
     """
 
     def __init__(self, model: nn.Module, weight_decay: float, dtype: torch.dtype) -> None:
-        matrices: dict[torch.Size, list[nn.Parameter]] = defaultdict(list)
-        others: dict[int, list[nn.Parameter]] = defaultdict(list)
+        matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        tables: list[list[Tensor]] = []  # embeddings and output layers, each a stack of one
+        vectors: dict[torch.Size, list[Tensor]] = defaultdict(list)  # norms and biases: no decay
         for name, parameter in model.named_parameters():
-            if parameter.ndim == 2 and ".blocks." in f".{name}":
+            if parameter.ndim == 1:
+                vectors[parameter.shape].append(parameter)
+            elif "blocks" in name.split("."):
                 matrices[parameter.shape].append(parameter)
             else:
-                others[parameter.ndim].append(parameter)
-        vectors = [[parameter] for parameter in others.pop(1, [])]
-        tables = [[parameter] for group in others.values() for parameter in group]
+                tables.append([parameter])
 
-        self._groups = [*matrices.values(), *tables, *vectors]
+        self._groups = [*matrices.values(), *tables, *vectors.values()]
         self._weights = [torch.stack(group).detach() for group in self._groups]
         self._momenta = [torch.zeros_like(stack) for stack in self._weights[: len(matrices)]]
         self._weight_decay, self._dtype = weight_decay, dtype
         self._rate = self._weights[0].new_zeros(())
         first_vector = len(matrices) + len(tables)
+        adam_groups: list[dict[str, Any]] = [
+            {"params": self._weights[len(matrices) : first_vector]},
+            {"params": self._weights[first_vector:], "weight_decay": 0.0},
+        ]
         self._adam = torch.optim.AdamW(
-            [
-                {"params": self._weights[len(matrices) : first_vector]},
-                {"params": self._weights[first_vector:], "weight_decay": 0.0},
-            ],
+            adam_groups,
             lr=self._rate,
             betas=(0.9, 0.98),
             weight_decay=weight_decay,
@@ -69,12 +72,12 @@ class Optimiser:
 
     def step(self, loss: Tensor, rate: Tensor) -> None:
         """Take one step down `loss`, with the gradient's norm clipped to 1."""
-        parameters: list[Tensor] = [parameter for group in self._groups for parameter in group]
+        parameters = [parameter for group in self._groups for parameter in group]
         gradients = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
         with torch.no_grad():
             for group, stack in zip(self._groups, self._weights, strict=True):
                 stack.grad = torch.stack([next(gradients) for _ in group]).float()
-            nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=None)
+            nn.utils.clip_grad_norm_(self._weights, 1.0)
             self._rate.copy_(rate)
             self._adam.step()
             for stack, momentum in zip(self._weights, self._momenta, strict=False):

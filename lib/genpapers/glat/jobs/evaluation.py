@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ class Evaluation(Job):
     """
 
     model: Training
-    decoding: Decoding = Decoding()
+    decoding: Decoding = field(default_factory=Decoding)
     reranker: Training | None = None
     true_length: bool = False
     in_full: bool = False

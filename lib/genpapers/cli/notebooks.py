@@ -1,0 +1,64 @@
+"""Running one notebook through papermill."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from nbclient.exceptions import DeadKernelError
+from nbconvert import HTMLExporter
+
+from genpapers.errors import UserError
+from genpapers.files import NOTEBOOKS, write_atomically
+from genpapers.report.summary import write_index
+from genpapers.runs.experiment import Paper
+from genpapers.runs.run import Run
+
+log = logging.getLogger(__name__)
+
+
+def executed_path(folder: Path, paper: Paper) -> Path:
+    """Return where a results folder keeps a paper's executed notebook."""
+    return folder / "notebooks" / f"{paper.notebook}.ipynb"
+
+
+def execute(paper: Paper, given: dict[str, Any]) -> Path:
+    """Run a paper's notebook, keep it as .ipynb and as HTML, and return the results folder."""
+    folder = Run(paper, paper.check(given)).folder
+    target = executed_path(folder, paper)
+    target.parent.mkdir(exist_ok=True)
+    log.info("Running %s", paper.notebook)
+    # Papermill would log the kernel's stderr a second time, and our own message names a failure.
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    try:
+        notebook = papermill.execute_notebook(
+            NOTEBOOKS / f"{paper.notebook}.ipynb",
+            target,
+            given | {"out": str(folder)},
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            stderr_file=sys.stderr,
+        )
+    except papermill.PapermillExecutionError as error:
+        cause = error.evalue if error.ename == "UserError" else f"{error.ename}: {error.evalue}"
+        raise UserError(
+            f"{paper.notebook} failed in cell In [{error.exec_count}] "
+            f"({error.source.splitlines()[-1]}): {cause}\n"
+            f"Finished work is kept. The notebook up to that cell is {target}"
+        ) from error
+    except DeadKernelError as error:
+        raise UserError(
+            f"The kernel of {paper.notebook} died, perhaps for want of memory; the cell is marked "
+            f"in {target}. Run the command again to resume."
+        ) from error
+
+    for cell in notebook.cells:
+        if cell.cell_type == "code":  # progress belongs on the terminal, not in the notebook
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    write_atomically(target, nbformat.writes(notebook).encode())
+    page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": paper.notebook}})
+    write_atomically(target.with_suffix(".html"), page.encode())
+    write_index(folder)
+    return folder

@@ -1,0 +1,104 @@
+"""The plots. Each draws one source's scores into one panel; bars are 95% intervals."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from genpapers.glat.report import tables
+from genpapers.glat.report.names import label, look
+from genpapers.report.figures import GREY, Plot, interval
+
+
+def frontier(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Keep the points that no other point matches or beats in both coordinates.
+
+    >>> frontier([(1, 5), (2, 4), (1, 3), (3, 1)])
+    [(1, 5), (2, 4), (3, 1)]
+    """
+    beaten = {p for p in points for q in points if q != p and q[0] >= p[0] and q[1] >= p[1]}
+    return sorted(set(points) - beaten)
+
+
+def speedup(axes: Axes, scores: pd.DataFrame) -> None:
+    """The paper's Figure 3: up and to the right is better."""
+    quality, speed = (
+        _metric(scores, m).set_index(["system", "setting"]) for m in ("bleu", "speedup")
+    )
+    quality = quality.loc[speed.index]
+    best = frontier(list(zip(quality["value"], speed["value"], strict=True)))
+    axes.plot(*zip(*best, strict=True), color=GREY, linestyle="--", linewidth=1, label="frontier")
+    for system, x in quality.groupby("system", sort=False):
+        y = speed.loc[x.index]
+        axes.errorbar(
+            x["value"], y["value"], interval(y), interval(x),
+            linestyle=":", markersize=7, elinewidth=0.7, **look(system),
+        )  # fmt: skip
+        for (_, setting), *point in zip(x.index, x["value"], y["value"], strict=True):
+            axes.annotate(setting, tuple(point), (4, 4), textcoords="offset points", fontsize=8)
+    axes.set(xlabel="BLEU", ylabel="speed-up over AT, one sentence at a time (×)", ylim=(0, None))
+
+
+def latency(axes: Axes, scores: pd.DataFrame) -> None:
+    """AT pays for every token; a one-pass model hardly does."""
+    _by_bucket(axes, scores)
+    axes.set(xlabel="source length (subwords)", ylabel="latency (ms)", ylim=(0, None))
+
+
+def source_length(axes: Axes, scores: pd.DataFrame) -> None:
+    """The paper's Figure 4."""
+    buckets = _by_bucket(axes, _metric(scores, "bleu"))
+    sizes = _metric(scores, "sentences").groupby("setting")["value"].first()
+    names = [f"{b}\nn = {sizes[b]:.0f}" if b in sizes else b for b in buckets]
+    axes.set_xticks(range(len(buckets)), names)
+    axes.set(xlabel="source length (subwords)", ylabel="BLEU")
+
+
+def glanced(axes: Axes, scores: pd.DataFrame) -> None:
+    """The curriculum that glancing sets itself."""
+    for (system, metric), rows in scores.groupby(["system", "metric"], sort=False):
+        what, line = ("wrong in the first pass", ":") if metric == "wrong" else ("shown", "-")
+        axes.plot(
+            100 * rows["setting"].astype(float), rows["value"],
+            line, color=look(system)["color"], label=f"{label(system)}: {what}",
+        )  # fmt: skip
+    axes.set(xlabel="training done (%)", ylabel="share of slots (%)", ylim=(0, 100))
+
+
+def ratio(axes: Axes, scores: pd.DataFrame) -> None:
+    """The paper's Tables 3 and 4."""
+    _by_number(axes, scores)
+    axes.set(xlabel="ratio at the end of training", ylabel="BLEU", xticks=np.arange(6) / 10)
+
+
+def passes(axes: Axes, scores: pd.DataFrame) -> None:
+    """The paper's Figure 5."""
+    _by_number(axes, scores)
+    axes.set(xlabel="decoding passes", ylabel="BLEU", xticks=[1, 2, 4, 8, 10])
+
+
+def _metric(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
+    return scores[scores["metric"] == metric]
+
+
+def _by_number(axes: Axes, scores: pd.DataFrame) -> None:
+    for system, rows in _metric(scores, "bleu").groupby("system", sort=False):
+        x = rows["setting"].astype(float)
+        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(system))
+
+
+def _by_bucket(axes: Axes, scores: pd.DataFrame) -> list[str]:
+    buckets, systems = list(scores["setting"].unique()), scores.groupby("system", sort=False)
+    for index, (system, rows) in enumerate(systems):
+        aside = 0.05 * (index - (len(systems) - 1) / 2)  # so that equal values do not hide
+        x = [buckets.index(bucket) + aside for bucket in rows["setting"]]
+        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(system))
+    axes.set_xticks(range(len(buckets)), buckets)
+    return buckets
+
+
+SPEEDUP = Plot("glat_speedup", tables.MAIN, speedup)
+LATENCY = Plot("glat_latency", tables.LATENCY, latency)
+SOURCE_LENGTH = Plot("glat_source_length", tables.SOURCE_LENGTH, source_length)
+GLANCED = Plot("glat_glanced", tables.GLANCED, glanced)
+RATIO = Plot("glat_ratio", tables.RATIO, ratio)
+PASSES = Plot("glat_passes", tables.PASSES, passes)

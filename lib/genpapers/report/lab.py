@@ -1,0 +1,175 @@
+"""What a notebook calls: run an experiment, then show its tables, figures and verdicts."""
+
+import ast
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from IPython.display import HTML, Image, Markdown, display
+from matplotlib.figure import Figure
+
+from genpapers.files import REFERENCES
+from genpapers.messages import show_messages
+from genpapers.report import claims, figures, scores, summary, tables, views
+from genpapers.report.claims import Claim, Verdict
+from genpapers.report.figures import Plot
+from genpapers.report.scores import Source, Table
+from genpapers.runs import records
+from genpapers.runs.experiment import Paper
+from genpapers.runs.parameters import DEFAULTS
+from genpapers.runs.records import Record
+from genpapers.runs.run import Run
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a paper's records are read and named."""
+
+    paper: Paper
+    tables: Sequence[Table]
+    claims: Sequence[Claim]
+    metrics: Mapping[str, tuple[str, str]]  # a heading and a number format for each
+    label: Callable[[str, str], str]  # a row's name, from its system and setting
+
+
+class Lab:
+    """One notebook's run. Pass the notebook's `globals()`, which hold its parameters."""
+
+    def __init__(self, report: Report, namespace: Mapping[str, Any]) -> None:
+        show_messages()
+        paper = report.paper
+        names = [*DEFAULTS, *paper.sweeps, *_injected_names(namespace)]
+        self.report = report
+        self.parameters = paper.check(
+            {name: namespace[name] for name in names if name in namespace}
+        )
+        self._run = Run(paper, self.parameters)
+        self.folder = self._run.folder
+        self._records: dict[str, dict[str, Record]] = {}
+        self._sources: dict[str, list[Source]] = {}
+
+    def cost(self) -> None:
+        """Say how much of the work is still to do."""
+        if self.parameters.profile.name == "reference":
+            print("Profile reference: everything is redrawn from the committed records.")
+            return
+        plans = filter(None, map(self._run.asked_for, self.report.paper.experiments))
+        hardware, kinds = self._run.hardware, [job.kind for job in self._run.unfinished(plans)]
+        print(
+            f"Profile {self.parameters.profile.name} on {hardware.describe()}, in "
+            f"{hardware.precision}. Models to train: {kinds.count('Training')}."
+        )
+        print(f"Results go to {self.folder}")
+
+    def run(self, experiment: str) -> None:
+        """Do what this run asks for of an experiment, and say what that took."""
+        started, asked = time.perf_counter(), self._run.asked_for(experiment)
+        jobs = self._run.compute([experiment])
+        self._records.pop(experiment, None)
+        self._sources.clear()
+        found = self.records(experiment)
+        if jobs:
+            trained = sum(job.kind == "Training" for job in jobs)
+            seconds = time.perf_counter() - started
+            print(f"{experiment}: models trained or resumed: {trained}; took {seconds:.0f} s.")
+        elif scores.THIS_RUN in found:
+            print(f"{experiment}: loaded from the cache; nothing was trained.")
+        elif not asked and self.parameters.profile.name != "reference":
+            print(f"{experiment}: not part of this run. Add --all, or -p experiments {experiment}.")
+        if reference := found.get(scores.REFERENCE):
+            commits = " and ".join(reference.distinct("commit"))
+            print(f"Reference: profile {reference.profile}, commit {commits}.")
+
+    def records(self, experiment: str) -> dict[str, Record]:
+        """Return an experiment's records under "reference" and "this run", where they exist."""
+        if experiment not in self._records:
+            found = {
+                scores.REFERENCE: self._reference(experiment),
+                scores.THIS_RUN: self._run.record(experiment),
+            }
+            self._records[experiment] = {name: record for name, record in found.items() if record}
+        return self._records[experiment]
+
+    def sources(self, table: Table) -> list[Source]:
+        """Return a table's scores from the paper, the reference and this run."""
+        if table.name not in self._sources:
+            found = self.records(table.experiment).items()
+            ours = [scores.measured(name, table, record) for name, record in found]
+            both = [scores.published(self.report.paper.name, table), *ours]
+            self._sources[table.name] = [source for source in both if len(source.scores)]
+        return self._sources[table.name]
+
+    def table(self, table: Table, *metrics: str, systems: Sequence[str] | None = None) -> None:
+        """Show some metrics of a table, for these systems or all."""
+        chosen = {metric: self.report.metrics[metric] for metric in metrics}
+        display(HTML(tables.render(self.sources(table), chosen, self.report.label, systems)))
+
+    def plot(self, plot: Plot) -> None:
+        """Draw, save and show a plot of a table."""
+        if sources := self.sources(plot.table):
+            self.picture(plot.name, lambda: figures.panels(plot, sources))
+        else:
+            print(f"{plot.name}: nothing is recorded to draw.")
+
+    def picture(self, name: str, draw: Callable[[], Figure]) -> None:
+        """Draw, save and show any figure."""
+        with figures.style():
+            display(Image(figures.save(draw(), self.folder, name).read_bytes(), alt=name))
+
+    def view(self, experiment: str, view: Callable[[Record], str]) -> None:
+        """Show a step-through view of each record of an experiment."""
+        for name, record in self.records(experiment).items():
+            display(HTML(f"<p><b>{name}</b> ({record.profile})</p>{view(record)}"))
+
+    def code(self, *functions: Callable) -> None:
+        """Show functions of the library, from their own source."""
+        display(Markdown(views.code(*functions)))
+
+    def verdict(self, *numbers: int) -> None:
+        """Show these claims with their verdicts and evidence."""
+        chosen = (claim for claim in self.report.claims if claim.number in numbers)
+        display(HTML("".join(views.verdicts(claim, self._judge(claim)) for claim in chosen)))
+
+    def finish(self) -> None:
+        """Show all verdicts; write the folder's `summary.csv`, `claims.csv` and `index.html`."""
+        report, paper = self.report, self.report.paper.name
+        own = scores.REFERENCE if self.parameters.profile.name == "reference" else scores.THIS_RUN
+        frames = [s.scores for table in report.tables for s in self.sources(table) if s.name == own]
+        rows = pd.concat(frames) if frames else pd.DataFrame(columns=scores.COLUMNS)
+        names = [table.name for table in report.tables]
+        summary.replace_rows(self.folder / "summary.csv", rows, "table", names)
+
+        judged = [(claim, self._judge(claim)) for claim in report.claims]
+        lines = [
+            (paper, claim.number, claim.text, found[own].verdict, "; ".join(found[own].evidence))
+            for claim, found in judged
+        ]
+        rows = pd.DataFrame(lines, columns=summary.CLAIM_COLUMNS)
+        summary.replace_rows(self.folder / "claims.csv", rows, "paper", [paper])
+        summary.write_index(self.folder)
+        display(HTML(views.scorecard(judged)))
+
+    def _judge(self, claim: Claim) -> dict[str, Verdict]:
+        names = [scores.REFERENCE] + [scores.THIS_RUN] * (
+            self.parameters.profile.name != "reference"
+        )
+        return {n: claims.judge(claim, self.records(claim.experiment).get(n)) for n in names}
+
+    def _reference(self, experiment: str) -> Record | None:
+        """Load the reference that was asked for; by default, a quick run prefers its own kind."""
+        given = self.parameters
+        default = ["quick", "main"] if given.profile.name == "quick" else ["main"]
+        for name in [given.reference] if given.reference else default:
+            if (path := records.path(REFERENCES[name], experiment)).exists():
+                return records.load(path)
+        return None
+
+
+def _injected_names(namespace: Mapping[str, Any]) -> list[str]:
+    """Return the names that papermill set. It passes on a misspelt one with only a warning."""
+    cells = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters\n")]
+    nodes = [node for cell in cells for node in ast.walk(ast.parse(cell))]
+    names = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    return [name for name in names if not name.startswith("PAPERMILL_")]

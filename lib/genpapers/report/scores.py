@@ -1,0 +1,80 @@
+"""Scores: the one form that tables, figures and `summary.csv` are all made from."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from genpapers.files import DATA
+from genpapers.metrics.bootstrap import Estimate
+from genpapers.runs.records import Record
+
+COLUMNS = ["table", "system", "setting", "metric", "value", "low", "high", "seeds", "profile"]
+SOURCES = PAPER, REFERENCE, THIS_RUN = "paper", "reference", "this run"
+
+
+@dataclass(frozen=True)
+class Score:
+    """One number of a table. `seeds` is given only where it is not the record's."""
+
+    system: str
+    setting: str
+    metric: str
+    value: Estimate | float
+    seeds: int | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """How to get a table's scores from an experiment's record, and what its footnote adds."""
+
+    name: str
+    experiment: str
+    scores: Callable[[Record], Iterable[Score]]
+    method: Callable[[Record], str]
+
+    def frame(self, record: Record) -> pd.DataFrame:
+        """Return the scores as rows of `summary.csv`."""
+        rows = []
+        for score in self.scores(record):
+            x = score.value
+            numbers = (
+                (x.value, x.low, x.high) if isinstance(x, Estimate) else (x, math.nan, math.nan)
+            )
+            names = (self.name, score.system, score.setting, score.metric)
+            rows.append((*names, *numbers, score.seeds or record.seeds, record.profile))
+        return pd.DataFrame(rows, columns=COLUMNS).round(3)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table's scores from one place: the paper, the reference or this run."""
+
+    name: str
+    scores: pd.DataFrame
+    title: str
+    note: str
+
+
+def measured(name: str, table: Table, record: Record) -> Source:
+    """Return a record's scores, with all that a reader needs to judge them."""
+    seeds = f"{record.seeds} seed{'s' * (record.seeds > 1)}"
+    note = f"profile {record.profile}; {record.about}; {seeds}; {table.method(record)}"
+    title = f"{name}: {record.profile}, {seeds}\n{record.about.split(';')[0]}"
+    return Source(name, table.frame(record), title, note)
+
+
+def published(paper: str, table: Table) -> Source:
+    """Return the paper's own figures for a table, which may be none."""
+    rows = _published(paper).query("table == @table.name").reindex(columns=[*COLUMNS, "source"])
+    note = "; ".join(filter(None, rows["source"]))
+    return Source(PAPER, rows[COLUMNS], f"{PAPER}\n{note.split(',')[0]}", note)
+
+
+@functools.cache
+def _published(paper: str) -> pd.DataFrame:
+    """Read `data/published/<paper>.csv`. A table's first row says where its figures come from."""
+    path = DATA / "published" / f"{paper}.csv"
+    return pd.read_csv(path, dtype={"setting": str}, keep_default_na=False)

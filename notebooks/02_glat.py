@@ -1,0 +1,424 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # GLAT: a whole translation in one pass
+#
+# An ordinary translator writes one token at a time, so a sentence of $T$ tokens costs $T$ passes
+# through the decoder. A *non-autoregressive* translator writes all of them at once. It is much
+# faster and much worse. The **Glancing Transformer** narrows the gap by changing only the training:
+# let the model try, count its mistakes, show it that many words of the answer, and train it on the
+# rest.
+#
+# This notebook replicates Qian et al., *Glancing Transformer for Non-Autoregressive Neural Machine
+# Translation* (ACL 2021, arXiv 2008.07905), on image captions from English to German.
+#
+# **What a run costs.** These are the budgets for two slow CPU cores. Finished work is cached, and
+# an interrupted run resumes.
+#
+# | `profile` | Data | Trains | Time |
+# | :-- | :-- | :-- | :-- |
+# | `demo` | a built-in grammar | tiny models, to watch the machinery | about a minute |
+# | `reference` | the committed records | nothing | seconds |
+# | `quick` | Multi30k | the headline systems, one seed | within 30 minutes |
+# | `full` | Multi30k | every system, larger, three seeds | wants a GPU |
+#
+# **How to read the results.** Tables and figures keep three things apart: the **paper**'s figures,
+# on its own far larger corpora; our committed **reference**; and **this run**. Compare systems
+# within one of them, never across. Brackets and bars are 95% bootstrap intervals over test
+# sentences and seeds, and differences are paired. A dash is a value that nobody measured.
+
+# %% tags=["parameters"]
+profile = "demo"  # demo, reference, quick or full
+experiments = None  # "all", or names such as "glat_main,glat_ratio"; None for the profile's own
+seeds = None  # how many seeds
+epochs = None
+device = "auto"  # cpu, cuda or mps
+precision = "auto"  # float32 or bfloat16
+reference = None  # which committed records to show: main or quick
+out = None  # the results folder
+force = False  # True trains again, whatever the cache holds
+ratios = None  # fixed glancing ratios, such as "0.1,0.3"
+final_ratios = None  # where the ratios that fall from 0.5 end
+beam_widths = None  # for AT with beam search
+
+# %%
+import torch
+
+from genpapers.glat import ctc, decoding, glancing, inputs, losses, model
+from genpapers.glat.report import diagram, plots, steps, tables
+from genpapers.glat.report.notebook import REPORT
+from genpapers.report.lab import Lab
+from genpapers.text.special import BLANK
+
+lab = Lab(REPORT, globals())
+lab.cost()
+
+# %% [markdown]
+# ## 1. What may a prediction depend on?
+#
+# All four models below are the same Transformer. They differ in what the decoder reads and in which
+# of the target tokens $y_1 \dots y_T$ it is trained on. Each objective is maximised; $X$ is the
+# source, of $N$ tokens. Blue boxes are tokens of the reference translation, and blue arrows are
+# what a prediction learns from them.
+
+# %%
+lab.picture("glat_objectives", diagram.objectives)
+
+# %% [markdown]
+# - **AT** sees the true prefix. At test time it must wait for its own prefix, so it takes $T$ passes.
+# - **Vanilla NAT** reads vectors $h_t$ copied from the source, and no target token. One pass is
+#   enough, but each slot chooses alone. If "thank you" can be *danke schön* or *vielen Dank*, nothing
+#   stops the first slot from choosing *vielen* and the second *schön*.
+# - **The masked model** (Mask-Predict) sees a random part of the target and predicts the rest, the
+#   set $M$. It learns how words depend on each other, and uses that over several passes.
+# - **The glancing model** sees a set $G$ of target tokens that shrinks as it improves. At test time
+#   $G$ is empty: it is vanilla NAT again, with better weights.
+#
+# ### What does the decoder read, if not a prefix?
+#
+# It needs one input for each slot. The simplest is a *uniform copy*, which stretches the $N$ encoded
+# source tokens over $T$ slots. Section 7 tries the other ways.
+
+# %%
+lab.code(inputs.uniform_positions)
+
+# %% [markdown]
+# ## 2. What happens in one glancing step?
+#
+# The first pass guesses $\hat{Y}$ (`guess`) with no help. Its distance $d$ (`distance`) from the
+# reference $Y$ (`target`), times a ratio $\lambda$ (`ratio`), is the number of tokens to show:
+#
+# $$S = \lfloor \lambda \, d(Y, \hat{Y}) \rfloor, \qquad d(Y, \hat{Y}) = \sum_{t=1}^{T} [\hat{y}_t \ne y_t].$$
+#
+# The set $G$ (`shown`) is then $S$ slots drawn from the *whole* sentence: the errors decide how many,
+# never which. In those slots the reference token's embedding replaces $h_t$. The second pass is
+# trained on the slots that are left, and $\lambda$ falls from 0.5 to 0.3 over the run.
+
+# %%
+lab.code(losses.glance, losses.glm_loss)
+
+# %% [markdown]
+# A case to check by hand: a guess with seven errors and a guess with one, at $\lambda = 0.5$.
+
+# %%
+target = torch.tensor([[11, 12, 13, 14, 15, 16, 17, 18], [11, 12, 13, 14, 15, 16, 17, 18]])
+guess = torch.tensor([[11, 11, 11, 11, 11, 11, 11, 11], [11, 12, 13, 14, 15, 16, 17, 17]])
+distance = glancing.hamming(guess, target, slots=torch.ones_like(target).bool())
+print("errors:", distance.tolist(), " shown:", glancing.glance_counts(distance, 0.5).tolist())
+
+# %% [markdown]
+# Now the models. This cell trains and scores every system of the main table, all with the same
+# data, size and number of epochs, and times them side by side.
+
+# %%
+lab.run("glat_main")
+
+# %% [markdown]
+# Here is one step of the trained GLAT on a test sentence. Tokens are subwords, and "▁" begins a
+# word. Look at whether the slots beside a shown token change in the second pass.
+
+# %%
+lab.view("glat_main", steps.glancing_step)
+
+# %% [markdown]
+# Since $S$ follows $d$, the help should withdraw by itself as the model learns. On human
+# translations the errors never reach zero: a right translation is often not the reference.
+
+# %%
+lab.plot(plots.GLANCED)
+
+# %% [markdown]
+# ## 3. How does each sentence of a batch get its own length?
+#
+# AT stops when it writes an end token. A one-pass model must know $T$ before it writes anything. So
+# a [LENGTH] token goes in front of the source, and its encoded state is classified into a length.
+# Training always uses the true length. At test time each sentence gets as many slots as were
+# predicted for it; the batch is padded on the right to the longest, and attention ignores the padding.
+
+# %%
+lab.code(model.OnePass.predict_lengths, model.make_slots, decoding.one_pass)
+
+# %%
+lab.view("glat_main", steps.batch_lengths)
+
+# %% [markdown]
+# **Predict:** how often is the length exactly the reference's, and how much BLEU would it be worth
+# to know it? The last column tells the model the true length, so it is a diagnosis and not a system.
+
+# %%
+lab.table(tables.LENGTHS, "length_exact", "length_within_2", "bleu", "bleu_true_length")
+
+# %% [markdown]
+# ## 4. Can a model do without one exact length?
+#
+# The paper adds two remedies for a wrong length.
+#
+# **Noisy parallel decoding (NPD)** decodes seven lengths around the predicted one as a single batch,
+# and keeps the candidate with the best mean log-probability. The judge is the AT model, which can
+# *score* a finished sentence in one pass, or else the one-pass model itself.
+
+# %%
+lab.code(decoding.length_candidates)
+lab.view("glat_main", steps.candidates)
+
+# %% [markdown]
+# **Connectionist temporal classification (CTC)** predicts no length. It fills $2N$ slots with tokens
+# and blanks, merges adjacent repeats, and then drops the blanks. Training adds up the probability
+# of every such *alignment* $a$ that collapses to the reference:
+#
+# $$p(Y \mid X) = \sum_{a \to Y} \prod_{t=1}^{2N} p(a_t \mid X).$$
+#
+# A word that comes one slot late is no longer an error. To glance, we need to know what belongs in
+# each slot, so the first pass is compared with the reference's likeliest alignment.
+
+# %%
+lab.code(ctc.collapse, ctc.best_alignment)
+
+# %% [markdown]
+# By hand: a blank keeps a true repeat apart. If all tokens score alike, `sum_alignments` counts the
+# alignments: two different tokens fit into three slots in five ways, two equal tokens in only one.
+
+# %%
+print("collapsed:", ctc.collapse(torch.tensor([[11, 11, BLANK, 11, 12, 12]])).tolist())
+targets, three_slots = torch.tensor([[11, 12], [11, 11]]), torch.ones(2, 3).bool()
+ways = ctc.sum_alignments(torch.zeros(2, 3, 5), targets, three_slots).exp()
+print("alignments:", ways.round().tolist())
+lab.view("glat_main", steps.ctc_slots)
+
+# %% [markdown]
+# ## 5. Does glancing help a one-pass decoder?
+#
+# *The paper's Tables 1 and 2.* On WMT14 English to German, the paper has GLAT at 25.2 BLEU, between
+# vanilla NAT at 20.4 and AT at 27.5. All its one-pass models learn from distilled targets. Ours
+# learn from the human translations, which is harder; section 8 measures by how much.
+#
+# **Predict:** will GLAT land nearer to NAT or to AT? Will it beat CTC?
+#
+# Outputs are scored as decoded. Many published scores remove repeated tokens first, so that
+# score has a column of its own.
+
+# %%
+lab.table(tables.MAIN, "bleu", "bleu_without_repeats", "bleu_over_nat")
+lab.verdict(1, 10)
+
+# %% [markdown]
+# A second look: the distance to AT, and the test set of 2017, whose captions are further from the
+# training data. For the built-in grammar, where every right translation is known, the table also
+# counts the outputs that are wholly right.
+
+# %%
+lab.table(tables.MAIN, "bleu_over_at", "bleu_2017", "grammatical")
+
+# %% [markdown]
+# ### What do the errors look like?
+#
+# When two translations put a word in neighbouring slots, both slots may choose it. The *repetition
+# ratio* is the share of output subwords that equal the one before, measured before anything is
+# merged or removed. CTC merges repeats by design.
+
+# %%
+lab.table(tables.MAIN, "repetition")
+lab.verdict(8)
+
+# %% [markdown]
+# These are the first sentences of the test set, not chosen ones.
+
+# %%
+lab.view("glat_main", steps.samples)
+
+# %% [markdown]
+# ### Does the gain fade on long sentences?
+#
+# *The paper's Figure 4.* There, GLAT's gain over NAT is largest on the longest sources, and on the
+# shortest it even beats AT. Captions are short, so our buckets are narrower than the paper's.
+
+# %%
+lab.plot(plots.SOURCE_LENGTH)
+lab.table(tables.SOURCE_LENGTH, "sentences", "bleu_over_nat", "bleu_over_at", systems=["glat"])
+lab.verdict(11)
+
+# %% [markdown]
+# ## 6. How much faster is one pass?
+#
+# *The paper's Figure 3.* It reports 15.3 times AT's speed on one GPU, for NAT and GLAT alike. We time
+# from source tokens to output tokens, one sentence at a time, after a warm-up. AT uses its key/value
+# cache and the same layers as the others, and NPD's time includes its reranker.
+#
+# Two baselines keep the comparison fair. AT with beam search is the quality to aim for. AT with a
+# deep encoder and a *one-layer decoder* has about as many weights, but pays for only one layer at
+# each token: it is the strongest objection to one-pass decoding.
+#
+# **Predict:** which systems will lie on the frontier, where nothing else is both better and faster?
+
+# %%
+lab.plot(plots.SPEEDUP)
+
+# %% [markdown]
+# A small number beside a point is its beam width or its number of passes. Now give each system 128
+# sentences at once. AT then fills the processor too, and what is left to save is little more than
+# the overhead of its steps.
+
+# %%
+lab.table(tables.MAIN, "speedup", "latency_ms", "batched_speedup", "throughput")
+lab.verdict(2, 9)
+
+# %% [markdown]
+# The speed-up is not one number: AT's time grows with the sentence, so longer text would show more.
+
+# %%
+lab.plot(plots.LATENCY)
+
+# %% [markdown]
+# ## 7. Which parts of glancing matter?
+#
+# ### Must the count follow the errors?
+#
+# *The paper's Tables 3 and 4.* The simpler rule is $S = \lfloor \text{ratio} \cdot T \rfloor$, which
+# needs no first pass. The ratio may be fixed, or fall from 0.5. On IWSLT16 the paper finds 24.7 BLEU
+# with no glancing, 27.1 with the best fixed ratio, 28.2 with the best falling ratio and 29.6 with
+# the adaptive count.
+
+# %%
+lab.code(losses.glance_blindly)
+
+# %% [markdown]
+# **Predict:** a model trained with a fixed ratio has always had help, and at test time it gets
+# none. Is that better or worse than never having had any?
+
+# %%
+lab.run("glat_ratio")
+lab.plot(plots.RATIO)
+
+# %% [markdown]
+# Differences are from GLAT, whose $\lambda$ falls to 0.3. The verdicts pick the best setting of each
+# rule on the validation split, and only then compare on the test split.
+
+# %%
+lab.table(tables.RATIO, "bleu", "difference", "bleu_valid", systems=["fixed"])
+lab.table(tables.RATIO, "bleu", "difference", "bleu_valid", systems=["decreasing", "adaptive"])
+lab.verdict(3, 4, 5)
+
+# %% [markdown]
+# ### Does it matter which slots are shown?
+#
+# *The paper's Table 5.* Instead of drawing slots uniformly, we may weight them by the first pass's
+# probability of the reference token, $p_{\text{ref}}$, or by $1 - p_{\text{ref}}$; or take the slots
+# where the first pass is most or least sure of its own guess. The paper finds all five within 0.8
+# BLEU. Differences are from the random choice.
+
+# %%
+lab.code(glancing.priorities)
+lab.run("glat_selection")
+lab.table(tables.SELECTION, "bleu", "difference")
+lab.verdict(12)
+
+# %% [markdown]
+# ### Should a shifted sentence count as wrong?
+#
+# *The paper's Table 6.* A guess that is right but one slot late has a large Hamming distance and a
+# small Levenshtein distance. The loss is taken slot by slot, so the stricter measure may be the
+# fitter one; the paper has it ahead by 0.2 to 0.9 BLEU.
+
+# %%
+target, late = torch.tensor([[11, 12, 13, 14, 15, 16]]), torch.tensor([[11, 11, 12, 13, 14, 15]])
+for measure in (glancing.hamming, glancing.levenshtein):
+    print(measure.__name__, measure(late, target, torch.ones_like(target).bool()).item())
+
+# %%
+lab.run("glat_distance")
+lab.table(tables.DISTANCE, "bleu", "difference")
+lab.verdict(13)
+
+# %% [markdown]
+# ### What separates GLAT from Mask-Predict?
+#
+# *The paper's Table 7.* Two things: Mask-Predict draws the count uniformly, and its hidden slots read
+# [MASK] instead of a copy of the source. We swap in each alone, and decode in one pass. In the paper
+# the first costs 6 BLEU and the second almost nothing.
+
+# %%
+lab.run("glat_masking")
+lab.table(tables.MASKING, "bleu", "difference")
+lab.verdict(6, 7)
+
+# %% [markdown]
+# ### Does it matter how the source is copied?
+#
+# The paper describes a uniform and a soft copy of the encoder's *output*. Its experiments use
+# neither, but an attention from target positions over the source's *word embeddings*. It has no table
+# for this. A uniform copy of the embeddings lets us tell what is copied from how.
+
+# %%
+lab.code(inputs.soft_copy, inputs.PositionAttention)
+lab.run("glat_copying")
+lab.table(tables.COPYING, "bleu", "difference")
+
+# %% [markdown]
+# ## 8. What do distillation and further passes add?
+#
+# ### Are a model's translations easier to learn than people's?
+#
+# In *sequence-level distillation* the AT model translates the training sources, and its outputs
+# replace the human targets. It tends to say the same thing in the same way, so the slots have fewer
+# translations to mix up. Validation and test references stay human. The figures to compare with
+# come from a follow-up paper, where NAT gains 6.0 BLEU and GLAT 2.0.
+
+# %%
+lab.run("glat_distillation")
+lab.table(tables.DISTILLATION, "bleu", "difference")
+lab.verdict(15)
+
+# %% [markdown]
+# ### Has GLAT anything left to gain from a second pass?
+#
+# *The paper's Figure 5.* Mask-Predict's decoding hides the least likely tokens and predicts them
+# again, given the rest. GLAT can do the same, since it was trained to read shown tokens. In the
+# paper this adds at most 0.3 BLEU to GLAT with NPD, and 9 to Mask-Predict.
+
+# %%
+lab.code(decoding.mask_predict)
+lab.run("glat_passes")
+lab.plot(plots.PASSES)
+lab.verdict(14)
+
+# %% [markdown]
+# ## 9. Where we differ from the paper
+#
+# | | The paper | Here | Which way it may push |
+# | :-- | :-- | :-- | :-- |
+# | Corpus | WMT and IWSLT | Multi30k captions | short sentences lower every speed-up |
+# | Targets | distilled | human, except in section 8 | all one-pass models are further from AT |
+# | Metric | tokenised BLEU | cased sacreBLEU | scores cannot be compared, only gaps |
+# | Network | Transformer base, learned positions | smaller; norm first, no biases, sinusoids and rotary positions | the same for every system |
+# | Optimiser | Adam, averaged checkpoints | Muon and AdamW, last checkpoint | the same for every system |
+# | Decoder inputs | position attention over embeddings | uniform copy of encoder outputs | measured in section 7 |
+# | Length classes | $T$ | $T - N$ | easier to learn from little data |
+# | CTC glancing | longest common subsequence; the code flips a coin for each slot | exactly $S$ slots of the best alignment, a blank shown as a blank | unknown |
+# | Mask-Predict | quoted from its own paper | trained here, and decoded at one length | lower than with several lengths |
+# | Soft copy | no temperature given | $\tau = 0.3$, not tuned | may understate it |
+#
+# ## 10. The verdicts
+#
+# Each rule was fixed before the results were in. A claim *holds* when the whole interval of each of
+# its clauses is on the claimed side, *fails* when one is wholly on the other side, and is otherwise
+# *undecided*. A claim that fails on small models and captions may still be true of WMT.
+
+# %%
+lab.finish()
+
+# %% [markdown]
+# ## Try it
+#
+# 1. Does GLAT's lead over NAT grow with training? Run `./run_all.sh quick glat -p epochs 6`. It gets a
+#    folder of its own, so you can lay the two main tables side by side.
+# 2. Is there a fixed ratio so small that it helps? Try `-p ratios 0.05,0.1`, after working out what
+#    $\lfloor 0.05 \, T \rfloor$ comes to for a caption.
+# 3. In `glm_loss`, take the loss over all `slots`, the shown ones included. Predict what the model
+#    will learn from those, then run `./run_tests.sh` to see which test objects, and `demo` to see
+#    what it costs. The cache notices the edit.

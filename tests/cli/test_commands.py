@@ -1,0 +1,90 @@
+"""The commands, in processes of their own, as a user runs them."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+from typer.testing import CliRunner
+
+from genpapers.cli.main import app
+from genpapers.errors import UserError
+from genpapers.files import NOTEBOOKS
+from genpapers.runs import records
+
+SHORT = ["glat_distance", "-p", "epochs", "1", "-p", "device", "cpu"]
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def weights(cache):
+    return {path.parent.name: path.read_bytes() for path in cache.glob("*/model.safetensors")}
+
+
+def test_a_killed_experiment_resumes_to_the_same_weights_without_jupyter(tmp_path):
+    script = (
+        "import sys\n"
+        "for name in 'IPython papermill matplotlib pandas pooch torchtext'.split():\n"
+        "    sys.modules[name] = None\n"
+        "from genpapers.training import loop\n"
+        "loop.CHECKPOINT_SECONDS = 0.1\n"
+        "from genpapers.cli.main import main\n"
+        "main()"
+    )
+    command = ["-c", script, "experiment", *SHORT, "--out", str(tmp_path / "out")]
+    whole = python(*command, GENPAPERS_CACHE=str(tmp_path / "whole"))
+    assert whole.stdout == f"{records.path(tmp_path / 'out', 'glat_distance')}\n", whole.stderr
+
+    with subprocess.Popen([sys.executable, *command], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not list(tmp_path.glob("cache/*/resume.safetensors")):
+            time.sleep(0.01)
+        process.kill()
+    assert "Resuming training hamming" in python(*command).stderr
+    assert len(weights(tmp_path / "cache")) == 3
+    assert weights(tmp_path / "cache") == weights(tmp_path / "whole")
+
+
+def test_several_processes_compute_each_job_once(tmp_path):
+    result = python("-m", "genpapers", "experiment", *SHORT, "--out", tmp_path, "--jobs", 2)
+    assert result.returncode == 0, result.stderr
+    record = records.load(records.path(tmp_path, "glat_distance"))
+    assert result.stderr.count("Finished") == len(record.jobs) == 8
+
+
+def test_a_failed_cell_names_the_notebook_the_cell_and_the_cause(tmp_path):
+    arguments = ["run", "glat", "--profile", "quick", "--out", tmp_path / "out"]
+    result = python("-m", "genpapers", *arguments, GENPAPERS_CORPORA=str(tmp_path))
+    assert result.returncode == 1
+    assert "02_glat failed in cell In [" in result.stderr
+    assert 'lab.run("glat_main")' in result.stderr
+    assert result.stderr.count("train.en.gz is missing") == 1
+    assert "Traceback" not in result.stderr
+
+
+def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path):
+    notebooks = [NOTEBOOKS / "02_glat.ipynb", tmp_path / "out.ipynb"]
+    result = python("-m", "papermill", *notebooks, "-p", "epoch", 1, "-p", "out", tmp_path)
+    assert result.returncode != 0
+    assert "Unknown parameter 'epoch'. The valid ones: profile" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "ctlr"], "Unknown notebook 'ctlr'. Choose from: glat"),
+        (["run", "-p", "epochs"], "a name and a value"),
+        (["run", "--epochs", "2"], "Unknown option --epochs"),
+        (["run", "-p", "device", "tpu"], "no device 'tpu'"),
+        (["experiment", "main"], "Unknown experiment 'main'.*glat_main"),
+        (["experiment", "--profile", "reference"], "computes nothing"),
+        (["fetch", "anywhere", "--corpus", "wmt"], "Unknown corpus 'wmt'"),
+        (["publish", "nowhere"], "holds no records"),
+    ],
+)
+def test_a_mistake_is_explained(arguments, message):
+    with pytest.raises(UserError, match=message):
+        CliRunner().invoke(app, arguments, catch_exceptions=False)

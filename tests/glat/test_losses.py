@@ -1,0 +1,109 @@
+from dataclasses import replace
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+from genpapers.glat import ctc, losses
+from genpapers.glat.glancing import Glancing
+from genpapers.glat.methods import CTC, GLAT, GLAT_CTC, NAT
+from genpapers.glat.model import make_slots
+from genpapers.text.batches import pad, unpad
+from genpapers.text.special import BLANK, FIRST_WORD, PAD
+from helpers import TINY, VOCABULARY, batch, scrambled
+
+START, HALF = torch.tensor(0.0), torch.tensor(0.5)
+
+
+def gradients(loss, model):
+    return torch.autograd.grad(loss, list(model.parameters()))
+
+
+@pytest.mark.parametrize("dropout", [0.0, 0.3])
+@pytest.mark.parametrize("plain", [NAT, CTC])
+def test_a_ratio_of_zero_is_no_glancing(plain, dropout):
+    """With dropout too, since the second pass drops what the first dropped."""
+    model = scrambled(plain, replace(TINY, dropout=dropout)).train()
+    source, target, found = batch(5, 3), batch(4, 5), []
+    for method in (plain, replace(plain, glancing=Glancing(0, 0))):
+        torch.manual_seed(1)
+        loss = method.loss(model, source, target, START)["loss"]
+        found.append((loss, *gradients(loss, model)))
+    assert_close(*found, atol=1e-4, rtol=1e-4)
+
+
+def first_pass(model, encoded, slots):
+    return model.lexicon.best(model.decode(encoded, model.decoder_inputs(encoded, slots), slots))
+
+
+def test_errors_set_how_many_slots_are_shown_but_not_which():
+    """Trap 11: seven errors show three slots of ten, right or wrong; one error shows none."""
+    model, slots = scrambled(GLAT), make_slots(torch.tensor([10, 6] * 300))
+    encoded = model.read(batch(8, 5).repeat(300, 1))
+    guess = first_pass(model, encoded, slots)
+    other = FIRST_WORD + (guess + 1 - FIRST_WORD) % (VOCABULARY - FIRST_WORD)
+    target = torch.where(make_slots(torch.tensor([7, 1] * 300), 10), other, guess) * slots
+    step = losses.glance(model, encoded, target, slots, Glancing(), HALF)
+    assert step.distance.tolist() == [7, 1] * 300
+    assert step.shown.sum(1).tolist() == [3, 0] * 300
+    assert step.shown[::2].float().mean(0).tolist() == pytest.approx([0.3] * 10, abs=0.1)
+
+
+def test_the_loss_is_taken_on_unshown_slots_of_a_pass_that_reads_the_reference():
+    """Traps 1 and 11, against the objective written out."""
+    model, source, target = scrambled(GLAT), batch(8, 5), batch(9, 6)
+    encoded, slots = model.read(source), target != PAD
+    torch.manual_seed(1)
+    shown = losses.glance(model, encoded, target, slots, Glancing(), HALF).shown
+    inputs = model.decoder_inputs(encoded, slots).clone()
+    inputs[shown] = model.lexicon(target[shown])
+    logits = model.decode(encoded, inputs, slots) @ model.lexicon.weight.T
+    words = F.cross_entropy(logits[slots & ~shown], target[slots & ~shown], label_smoothing=0.1)
+    length = F.cross_entropy(model.length_head(encoded.length_state), torch.tensor([65, 65]))
+    torch.manual_seed(1)
+    found = GLAT.loss(model, source, target, START)
+    assert_close(found["loss"], words + 0.1 * length)
+    assert 0 < found["glanced"] == shown.sum() / 15 <= 0.5
+
+
+def test_blind_counts_follow_the_length():
+    model, target = scrambled(GLAT), batch(4).repeat(2000, 1)
+    encoded, slots = model.read(target), target != PAD
+
+    def counts(kind):
+        step = losses.glance_blindly(model, encoded, target, slots, Glancing(count=kind), HALF)
+        return (step.shown.sum(1).bincount(minlength=5) / 2000).tolist()
+
+    assert counts("length") == [0, 0, 1, 0, 0]
+    assert counts("uniform") == pytest.approx([0.25, 0.25, 0.25, 0.25, 0], abs=0.04)
+
+
+@pytest.mark.parametrize("method", [CTC, GLAT_CTC])
+def test_ctc_loss_and_gradients_match_torchs(method):
+    """Trap 6: glancing changes the inputs, not the loss. The last pair cannot fit its slots."""
+    model, source = scrambled(method), batch(5, 3, 1)
+    target = pad([[8, 8, 9, 10, 9, 11], [12, 9], [8, 8]])
+    encoded, slots = model.read(source), make_slots(torch.tensor([10, 6, 2]))
+    torch.manual_seed(1)
+    states = losses._train_pass(model, encoded, target, slots, method.glancing, START).states
+    log_probs = (states @ model.lexicon.weight.T).log_softmax(-1).transpose(0, 1)
+    theirs = F.ctc_loss(log_probs, target, [10, 6, 2], [6, 2, 2], BLANK, "sum", True) / 8
+    torch.manual_seed(1)
+    found = method.loss(model, source, target, START)
+    assert_close(found["loss"], theirs)
+    assert_close(gradients(found["loss"], model), gradients(theirs, model), atol=1e-4, rtol=1e-3)
+    assert found["unfit"] == pytest.approx(1 / 3)
+
+
+def test_a_ctc_guess_that_collapses_to_the_reference_has_no_errors():
+    """Trap 5: the guess is compared with the best alignment, not with the reference itself."""
+    model = scrambled(GLAT_CTC)
+    encoded = model.read(batch(6, 4))
+    slots = make_slots(2 * encoded.lengths)
+    target = pad(unpad(ctc.collapse(first_pass(model, encoded, slots) * slots)))
+    assert target.size(1) < slots.size(1)
+    assert losses.glance(model, encoded, target, slots, Glancing(), HALF).distance.tolist() == [
+        0,
+        0,
+    ]

@@ -1,0 +1,27 @@
+"""Small models and sentences that several test files share."""
+
+import torch
+
+from genpapers.models.transformer import Size
+from genpapers.text.batches import pad
+from genpapers.text.special import FIRST_WORD
+
+VOCABULARY = 20
+TINY = Size(width=16, heads=2, feed_forward=24, encoder_layers=1, decoder_layers=2)
+
+
+def scrambled(method, size=TINY):
+    """A model in which every weight matters; a new model's blocks do nothing."""
+    model = method.build(VOCABULARY, size)
+    for parameter in model.parameters():
+        if parameter.ndim == 2:
+            torch.nn.init.normal_(parameter, std=0.4)
+    return model.eval()
+
+
+def sentences(*lengths):
+    return [torch.randint(FIRST_WORD, VOCABULARY, (length,)).tolist() for length in lengths]
+
+
+def batch(*lengths):
+    return pad(sentences(*lengths))

@@ -1,0 +1,71 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from genpapers.errors import UserError
+from genpapers.glat.methods import AT
+from genpapers.models.attention import CrossAttention, padding_mask
+from genpapers.models.dropout import same_dropout
+from genpapers.models.positions import MAX_POSITIONS, Positions, rotate
+from genpapers.models.translator import CachedSteps
+from genpapers.text.special import BOS, EOS
+from helpers import TINY, batch, scrambled
+
+
+def test_attention_matches_torchs_own():
+    ours, theirs = CrossAttention(16, 4), nn.MultiheadAttention(16, 4, bias=False, batch_first=True)
+    theirs.in_proj_weight.data = torch.cat([ours.query.weight, ours.key_value.weight])
+    theirs.out_proj.weight = ours.output.weight
+    states, source = torch.randn(2, 3, 16), torch.randn(2, 5, 16)
+    real = torch.arange(5) < torch.tensor([[5], [2]])
+    expected, _ = theirs(states, source, source, key_padding_mask=~real)
+    assert_close(ours(states, ours.remember(source), padding_mask(real, torch.float32)), expected)
+
+
+def test_rotated_scores_depend_on_distance_alone():
+    _, rotation = Positions(8, 8)(torch.zeros(1, 6, 8))
+    queries, keys = (rotate(torch.randn(8).expand(6, 8), rotation) for _ in range(2))
+    scores = queries @ keys.T
+    assert_close(scores[1:, 1:], scores[:-1, :-1])
+    assert not torch.isclose(scores[0, 0], scores[0, 1])
+
+
+def test_too_many_positions_are_refused():
+    with pytest.raises(UserError, match="limit"):
+        Positions(8, 8)(torch.zeros(1, 2, 8), start=MAX_POSITIONS - 1)
+
+
+def test_cached_steps_equal_an_uncached_pass_through_any_reordering():
+    """Trap 16. The uncached pass reads the whole target, so this also checks its causal mask."""
+    model, source, target = scrambled(AT), batch(5, 2, 7), batch(6, 6, 6)
+    expected = model.lexicon.logits(
+        model.teacher_force(model.remember(source), target)[0].flatten(0, 1)
+    )
+    expected = expected.view(3, 7, -1)
+    steps, rows = CachedSteps(model, source), torch.arange(3)
+    assert_close(steps.step(torch.full((3,), BOS)), expected[:, 0])
+    for t, order in enumerate([[0, 1, 2], [2, 0, 0, 1], [0, 2, 1, 3], [3, 1], [1, 0], [1]]):
+        steps.reorder(torch.tensor(order))
+        rows = rows[order]
+        assert_close(steps.step(target[rows, t]), expected[rows, t + 1], atol=1e-4, rtol=1e-4)
+
+
+def test_each_target_is_followed_by_its_own_eos():
+    model, target = scrambled(AT), torch.tensor([[8, 9], [8, 0]])
+    _, following = model.teacher_force(model.remember(batch(2, 2)), target)
+    assert following.tolist() == [[8, 9, EOS], [8, EOS, 0]]
+
+
+def test_dropout_repeats_only_when_asked():
+    model, source = scrambled(AT, replace(TINY, dropout=0.5)).train(), batch(6, 4)
+
+    def encode():
+        return model.encode(source, BOS)[0]
+
+    with same_dropout(model):
+        first, second = encode(), encode()
+    assert_close(first, second)
+    assert not torch.allclose(first, encode())

@@ -1,0 +1,65 @@
+"""The committed files agree with the committed records, and with each other."""
+
+import jupytext
+import nbformat
+import pandas as pd
+import pytest
+from sacrebleu.metrics import BLEU
+
+from genpapers.cli.papers import PAPERS
+from genpapers.files import NOTEBOOKS, REFERENCE, REFERENCES
+from genpapers.glat.report import measures
+from genpapers.glat.report.notebook import REPORT
+from genpapers.report.claims import judge
+from genpapers.runs import records
+from genpapers.runs.parameters import DEFAULTS
+from genpapers.text import parallel
+
+
+def load(folder):
+    return {record.experiment: record for record in map(records.load, folder.glob("records/*"))}
+
+
+@pytest.mark.parametrize("folder", REFERENCES.values(), ids=REFERENCES)
+def test_scores_and_verdicts_follow_from_the_records(folder):
+    found = load(folder)
+    frames = [
+        table.frame(found[table.experiment]) for table in REPORT.tables if table.experiment in found
+    ]
+    summary = pd.read_csv(folder / "summary.csv", dtype={"setting": str}).fillna({"setting": ""})
+    expected = pd.concat(frames, ignore_index=True)
+    pd.testing.assert_frame_equal(summary, expected, check_dtype=False, atol=2e-3)
+    verdicts = [judge(claim, found.get(claim.experiment)).verdict for claim in REPORT.claims]
+    assert pd.read_csv(folder / "claims.csv")["verdict"].tolist() == verdicts
+
+
+def test_every_experiment_has_a_real_record_and_every_claim_a_verdict():
+    assert load(REFERENCE).keys() == REPORT.paper.experiments.keys()
+    claims = pd.read_csv(REFERENCE / "claims.csv")
+    assert claims["number"].tolist() == list(range(1, 16))
+    assert not claims["evidence"].str.contains("not run|no evidence").any()
+
+
+def test_the_main_tables_outputs_get_their_scores_from_sacrebleu(real_corpora):
+    record, references = load(REFERENCE)["glat_main"], parallel.load("multi30k")["test"].targets
+    metric = BLEU(references=[references])
+    for system in ("at", "nat", "glat", "glat_ctc"):
+        runs = record.data("Evaluation", system)
+        scores = [metric.corpus_score(run["test"]["outputs"], None).score for run in runs]
+        assert measures.bleu(record, system).value == pytest.approx(sum(scores) / len(scores))
+
+
+@pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.name)
+def test_a_committed_notebook_is_its_script_with_clean_outputs(paper):
+    script = jupytext.read(NOTEBOOKS / f"{paper.notebook}.py")
+    notebook = nbformat.read(NOTEBOOKS / f"{paper.notebook}.ipynb", as_version=4)
+    cells = [[(c.cell_type, c.source) for c in each.cells] for each in (script, notebook)]
+    assert cells[0] == cells[1], "run `genpapers publish`"
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+    assert not [o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"]
+
+    [cell] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
+    defaults = {}
+    exec(cell.source, {}, defaults)
+    assert defaults == DEFAULTS | dict.fromkeys(paper.sweeps)

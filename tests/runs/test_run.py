@@ -1,0 +1,126 @@
+"""Whole experiments, on a corpus and a model too small to learn anything."""
+
+import json
+import lzma
+from dataclasses import replace
+
+import pytest
+from sacrebleu.metrics import BLEU
+
+from genpapers.errors import UserError
+from genpapers.glat import profiles
+from genpapers.glat.experiments import PAPER
+from genpapers.glat.jobs.training import TARGETS
+from genpapers.glat.report import measures
+from genpapers.glat.system import Decoding, System
+from genpapers.runs import records
+from genpapers.runs.run import Run
+from genpapers.text import corpora, parallel
+from genpapers.text.parallel import Split
+from helpers import TINY
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    small = {n: Split(s.sources[:24], s.targets[:24]) for n, s in parallel.load("grammar").items()}
+    setup = replace(profiles.SETUPS["demo"], size=TINY, timed_sentences=2)
+    monkeypatch.setattr(parallel, "_grammar_splits", lambda: small)
+    monkeypatch.setitem(profiles.SETUPS, "demo", setup)
+    return lambda **given: Run(
+        PAPER, PAPER.check({"out": tmp_path / "out", "device": "cpu", **given})
+    )
+
+
+def trained(jobs):
+    return [job.name for job in jobs if job.kind == "Training"]
+
+
+def test_a_second_run_computes_nothing_and_force_computes_once(start):
+    assert trained(start().compute(["glat_main"])) == ["at", "nat", "glat", "glat_ctc"]
+    assert start().compute(["glat_main"]) == []
+    forced = start(force=True)
+    assert len(trained(forced.compute(["glat_main"]))) == 4
+    assert trained(forced.compute(["glat_ratio"])) == ["fixed 0.2", "fixed 0.4", "decreasing 0.1"]
+
+
+def test_a_headline_run_keeps_a_whole_table_whole(start):
+    start(experiments="glat_ratio").compute(PAPER.experiments)
+    record = start().record("glat_ratio")
+    assert len(record.systems("Evaluation")) == 11
+    assert start().record("glat_main") is None
+
+
+def test_a_record_is_self_contained_and_agrees_with_its_outputs(start):
+    run = start(seeds=2)
+    run.compute(["glat_main"])
+    run.record("glat_main")
+    record = records.load(records.path(run.folder, "glat_main"))
+    references = [parallel.load("grammar")["test"].targets]
+    scores = [
+        BLEU().corpus_score(d["test"]["outputs"], references).score
+        for d in record.data("Evaluation", "at")
+    ]
+    assert len(scores) == record.seeds == 2
+    assert measures.bleu(record, "at").value == pytest.approx(sum(scores) / 2)
+    assert all(need in record.jobs for job in record.jobs.values() for need in job["needs"])
+
+
+def test_repeats_are_counted_and_scored_before_any_is_removed(start, monkeypatch):
+    """Trap 17."""
+    run = start()
+    [job] = [r.job for r in run.asked_for("glat_main").rows if r.system == "nat"]
+    run.compute(["glat_main"])
+    targets = job.model.vocabulary.load(run.cache).encode(parallel.load("grammar")["test"].targets)
+    stammering = [[*target, target[-1], target[-1]] for target in targets]
+    monkeypatch.setattr(System, "translate", lambda *_: stammering)
+    test = job.compute(run.cache)["test"]
+    assert min(test["repeats"]) == 2
+    assert all(output.endswith("..") or output.endswith(". .") for output in test["outputs"])
+    assert test["bleu"][0][4] == test["bleu_without_repeats"][0][4] + 2
+
+
+def test_timing_includes_the_reranker(start):
+    """Trap 15."""
+    run = start()
+    run.compute(["glat_main"])
+    [timing] = [row.job for row in run.asked_for("glat_main").rows if row.job.kind == "Timing"]
+    assert timing.systems[timing.names.index("glat_npd")].system(run.cache).reranker is not None
+
+
+def test_distillation_replaces_the_training_targets_and_no_reference(start):
+    """Traps 4 and 8."""
+    run = start(experiments="glat_distillation")
+    jobs = run.compute(["glat_distillation"])
+    [job] = [job for job in jobs if job.kind == "Distillation"]
+    subwords, train = job.teacher.vocabulary.load(run.cache), parallel.load("grammar")["train"]
+    teacher = System(job.teacher.load(run.cache), Decoding(beam=5))
+    outputs = subwords.decode(teacher.translate(subwords.encode(train.sources), 2048))
+    written = json.loads((job.folder(run.cache) / TARGETS).read_bytes())
+    assert written == [o or t for o, t in zip(outputs, train.targets, strict=True)] != train.targets
+
+    record = run.record("glat_distillation")
+    raw, distilled = (record.data("Evaluation", "nat", s)[0] for s in ("raw", "distilled"))
+    assert raw["test"]["bleu"] != distilled["test"]["bleu"]
+    for split in ("valid", "test"):  # the last count is the reference's length
+        assert [c[-1] for c in raw[split]["bleu"]] == [c[-1] for c in distilled[split]["bleu"]]
+
+
+def test_a_missing_corpus_stops_a_run_before_any_work(start, tmp_path, monkeypatch):
+    monkeypatch.setenv(corpora.OFFLINE_FOLDER, str(tmp_path))
+    with pytest.raises(UserError, match=r"multi30k.*is missing"):
+        start(profile="quick").compute(["glat_main"])
+    assert not (tmp_path / "cache").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "damaged"),
+        (lzma.compress(b"{}"), "damaged"),
+        (lzma.compress(b'{"format": 2}'), "upgrade"),
+    ],
+)
+def test_an_unreadable_record_is_named(tmp_path, content, message):
+    (tmp_path / "record").write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        records.load(tmp_path / "record")

@@ -1,0 +1,85 @@
+import functools
+import hashlib
+import http.server
+import threading
+
+import pytest
+
+from genpapers.cli.fetch import fetch_corpora
+from genpapers.errors import UserError
+from genpapers.text import corpora, parallel
+
+CONTENT = b"a small corpus\n"
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A registry of one file, whose address is a server on this machine."""
+    (tmp_path / "site").mkdir()
+    file = tmp_path / "site" / "train.txt"
+    file.write_bytes(CONTENT)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=file.parent)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        entry = {
+            "url": f"http://127.0.0.1:{server.server_port}/train.txt",
+            "sha256": hashlib.sha256(CONTENT).hexdigest(),
+        }
+        registry = {"toy": {"licence": "none", "files": {"train.txt": entry}}}
+        monkeypatch.setattr(corpora, "registry", lambda: registry)
+        monkeypatch.setattr(corpora, "DATA", tmp_path / "data")
+        monkeypatch.delenv(corpora.OFFLINE_FOLDER, raising=False)
+        yield file
+        server.shutdown()
+
+
+def test_first_use_downloads_and_second_use_does_not(served):
+    assert corpora.locate("toy", "train.txt").read_bytes() == CONTENT
+    served.unlink()
+    assert corpora.locate("toy", "train.txt").read_bytes() == CONTENT
+
+
+def test_a_fetched_folder_serves_an_offline_machine(served, tmp_path, monkeypatch):
+    fetch_corpora(tmp_path / "usb stick", [])
+    served.unlink()
+    monkeypatch.setenv(corpora.OFFLINE_FOLDER, str(tmp_path / "usb stick"))
+    assert corpora.locate("toy", "train.txt").read_bytes() == CONTENT
+
+
+def test_a_wrong_download_is_discarded(served, tmp_path):
+    served.write_bytes(CONTENT[:-3])
+    with pytest.raises(UserError, match=r"toy/train\.txt.*wrong checksum.*genpapers fetch"):
+        corpora.locate("toy", "train.txt")
+    assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
+
+
+def test_an_unreachable_file_names_its_address_and_the_way_out(served):
+    served.unlink()
+    with pytest.raises(UserError, match=r"could not be downloaded from http.*GENPAPERS_CORPORA"):
+        corpora.locate("toy", "train.txt")
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "is missing"), (b"x", "wrong checksum")])
+def test_the_offline_folder_gets_no_substitute(served, tmp_path, monkeypatch, content, cause):
+    monkeypatch.setenv(corpora.OFFLINE_FOLDER, str(tmp_path))
+    if content:
+        (tmp_path / "toy").mkdir()
+        (tmp_path / "toy" / "train.txt").write_bytes(content)
+    with pytest.raises(UserError, match=f"{cause}.*genpapers fetch"):
+        corpora.locate("toy", "train.txt")
+
+
+def test_an_unknown_corpus_lists_the_known_ones():
+    with pytest.raises(UserError, match="multi30k, ptb"):
+        corpora.checksums("wmt14")
+
+
+def test_every_registered_checksum_is_the_real_files(real_corpora):
+    files = [(corpus, name) for corpus in corpora.registry() for name in corpora.checksums(corpus)]
+    assert all(corpora.locate(*file).stat().st_size for file in files)
+
+
+def test_multi30k_is_whole_and_aligned(real_corpora):
+    sizes = {n: (len(s.sources), len(s.targets)) for n, s in parallel.load("multi30k").items()}
+    expected = {"train": 29000, "valid": 1014, "test": 1000, "test2017": 1000}
+    assert sizes == {name: (size, size) for name, size in expected.items()}

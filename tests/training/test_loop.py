@@ -1,0 +1,123 @@
+import copy
+import functools
+import logging
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from genpapers.errors import UserError
+from genpapers.glat.methods import AT, GLAT, GLAT_CTC
+from genpapers.text.batches import Batches
+from genpapers.training import checkpoint, device, loop
+from genpapers.training.device import Hardware
+from genpapers.training.loop import Schedule, train
+from genpapers.training.optimiser import Optimiser
+from helpers import TINY, VOCABULARY, sentences
+
+CPU = Hardware()
+
+
+def run(file, method=GLAT, hardware=CPU, spoil=lambda loss, progress: loss, epochs=3):
+    """Teach a tiny model to copy; `spoil` may interfere with each step."""
+    torch.manual_seed(1)
+    data = sentences(*[3, 4, 5, 6] * 12)
+    model = method.build(VOCABULARY, replace(TINY, dropout=0.1))
+
+    def loss(source, target, progress):
+        scalars = method.loss(model, source, target, progress)
+        return scalars | {"loss": spoil(scalars["loss"], progress)}
+
+    batches, schedule = Batches([data, data], 60, seed=1), Schedule(epochs, 60, rate=0.02)
+    return model, train(model, loss, batches, schedule, hardware, file, "test")
+
+
+def kill_at(moment, loss, progress):
+    if progress > moment:
+        raise KeyboardInterrupt
+    return loss
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, monkeypatch, caplog, precision):
+    hardware = Hardware("cpu", precision)
+    whole, history = run(tmp_path / "whole", hardware=hardware)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(logging.getLogger("genpapers"), "propagate", True)
+    for moment in (0.3, 0.55):
+        with pytest.raises(KeyboardInterrupt):
+            run(tmp_path / "cut", hardware=hardware, spoil=functools.partial(kill_at, moment))
+    with caplog.at_level(logging.INFO, "genpapers"):
+        resumed, resumed_history = run(tmp_path / "cut", hardware=hardware)
+    assert "Resuming" in caplog.text
+    assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+    assert resumed_history.curve == history.curve
+    assert {parameter.dtype for parameter in resumed.parameters()} == {torch.float32}
+
+
+@pytest.mark.parametrize("method", [AT, GLAT, GLAT_CTC])
+def test_the_best_hardware_here_learns_with_every_weight(tmp_path, method):
+    """On a GPU, this is the test of CUDA graphs."""
+    model, history = run(tmp_path / "run", method, device.choose(), epochs=25)
+    assert history.curve[-1]["loss"] < 0.6 * history.curve[0]["loss"]
+    assert all(parameter.std() > 0 for parameter in model.parameters())  # zeros and ones moved
+
+
+def test_lambda_reaches_its_end_however_short_the_run(tmp_path):
+    """Trap 13."""
+    ratios = []
+    run(tmp_path / "run", spoil=lambda loss, p: ratios.append(GLAT.glancing.ratio(p)) or loss)
+    assert [float(ratios[0]), float(ratios[-1])] == pytest.approx([0.5, 0.3], abs=0.01)
+
+
+def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(UserError, match="nan"):
+        run(tmp_path / "run", spoil=lambda loss, p: loss * torch.nan if p > 0.5 else loss)
+    tensors, history = checkpoint.load(tmp_path / "run")
+    assert history["step"] > 0
+    assert all(tensor.isfinite().all() for tensor in tensors.values())
+
+
+def test_the_optimiser_matches_torchs_muon_and_adamw():
+    layers = [nn.Linear(6, 10), nn.Linear(10, 6), nn.Linear(6, 10)]
+    ours = nn.ModuleDict({"blocks": nn.Sequential(*layers), "head": nn.Linear(10, 2, bias=False)})
+    theirs, before, inputs = copy.deepcopy(ours), copy.deepcopy(ours), torch.randn(32, 6)
+    optimiser = Optimiser(ours, weight_decay=0.1, dtype=torch.float32)
+    adam = functools.partial(torch.optim.AdamW, lr=0.01, betas=(0.9, 0.98))
+    peers = [
+        torch.optim.Muon(
+            [b.weight for b in theirs.blocks], 0.01, 0.1, adjust_lr_fn="match_rms_adamw"
+        ),
+        adam(theirs.head.parameters(), weight_decay=0.1),
+        adam([b.bias for b in theirs.blocks], weight_decay=0),
+    ]
+
+    def loss(model):
+        hidden = inputs
+        for layer in model.blocks:
+            hidden = layer(hidden).tanh()
+        return 50 * model.head(hidden).square().mean()
+
+    for _ in range(3):
+        optimiser.step(loss(ours), torch.tensor(0.01))
+        theirs.zero_grad()
+        loss(theirs).backward()
+        nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
+        for peer in peers:
+            peer.step()
+    for a, b, start in zip(*(m.parameters() for m in (ours, theirs, before)), strict=True):
+        assert (a - b).norm() < 0.15 * (b - start).norm()  # torch orthogonalises in bfloat16
+
+
+def test_a_damaged_or_newer_checkpoint_is_named(tmp_path, monkeypatch):
+    file = tmp_path / "model"
+    checkpoint.save(file, {"w": torch.ones(99)}, {})
+    monkeypatch.setattr(checkpoint, "FORMAT", 0)
+    with pytest.raises(UserError, match="format 1"):
+        checkpoint.load(file)
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(UserError, match="damaged"):
+        checkpoint.load(file)
