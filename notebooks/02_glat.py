@@ -192,11 +192,20 @@ print("alignments:", ways.round().tolist())
 lab.view("glat_main", steps.ctc_slots)
 
 # %% [markdown]
+# The best token of each slot is not the best sentence. A word that might go in any of three slots
+# can lose all three to the blank, so CTC's outputs come out short. We take a constant from the
+# blank's logit, chosen for each model on the validation split. The paper does not, so here is what
+# it is worth.
+
+# %%
+lab.table(tables.BLANK_PENALTY, "blank_penalty", "bleu_no_penalty", "bleu")
+
+# %% [markdown]
 # ## 5. Does glancing help a one-pass decoder?
 #
 # *The paper's Tables 1 and 2.* On WMT14 English to German, the paper has GLAT at 25.2 BLEU, between
 # vanilla NAT at 20.4 and AT at 27.5. All its one-pass models learn from distilled targets. Ours
-# learn from the human translations, which is harder; section 8 measures by how much.
+# learn from the human translations, which is harder, unless a row says "distilled" (section 8).
 #
 # **Predict:** will GLAT land nearer to NAT or to AT? Will it beat CTC?
 #
@@ -393,13 +402,14 @@ lab.verdict(14)
 # | | The paper | Here | Which way it may push |
 # | :-- | :-- | :-- | :-- |
 # | Corpus | WMT and IWSLT | Multi30k captions | short sentences lower every speed-up |
-# | Targets | distilled | human, except in section 8 | all one-pass models are further from AT |
+# | Targets | distilled | human, unless marked | one-pass models are further from AT |
 # | Metric | tokenised BLEU | cased sacreBLEU | scores cannot be compared, only gaps |
 # | Network | Transformer base, learned positions | smaller; norm first, no biases, sinusoids and rotary positions | the same for every system |
 # | Optimiser | Adam, averaged checkpoints | Muon and AdamW, last checkpoint | the same for every system |
 # | Decoder inputs | position attention over embeddings | uniform copy of encoder outputs | measured in section 7 |
 # | Length classes | $T$ | $T - N$ | easier to learn from little data |
 # | CTC glancing | longest common subsequence; the code flips a coin for each slot | exactly $S$ slots of the best alignment, a blank shown as a blank | unknown |
+# | CTC decoding | plain argmax | a blank penalty chosen on validation data | raises CTC; measured in section 4 |
 # | Mask-Predict | quoted from its own paper | trained here, and decoded at one length | lower than with several lengths |
 # | Soft copy | no temperature given | $\tau = 0.3$, not tuned | may understate it |
 #

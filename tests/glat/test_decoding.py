@@ -11,7 +11,7 @@ from genpapers.glat.model import Inputs, make_slots
 from genpapers.glat.system import MAX_SOURCE_TOKENS, Decoding, System
 from genpapers.models.translator import CachedSteps
 from genpapers.text.batches import pad, unpad
-from genpapers.text.special import BOS, EOS, FIRST_WORD
+from genpapers.text.special import BLANK, BOS, EOS, FIRST_WORD
 from genpapers.text.subwords import Subwords
 from helpers import TINY, batch, scrambled, sentences
 
@@ -48,6 +48,18 @@ def test_one_pass_is_one_pass_at_the_predicted_length_with_nothing_shown(monkeyp
     monkeypatch.setattr(model, "reveal", None)
     assert [len(output) for output in System(model).translate_batch(sources)] == [7, 11]
     assert len(passes) == 1
+
+
+@torch.no_grad()
+def test_a_blank_penalty_only_trades_blanks_for_words():
+    model = scrambled(CTC)
+    encoded = model.read(batch(9, 4))
+    plain = decoding.one_pass(model, encoded, 2 * encoded.lengths)
+    assert torch.equal(decoding.ctc_slots(model, encoded, 0), plain)
+    assert unpad(decoding.ctc_slots(model, encoded, -99)) == [[BLANK] * 18, [BLANK] * 8]
+    wordy = decoding.ctc_slots(model, encoded, 99)
+    assert BLANK not in wordy
+    assert torch.equal(wordy[plain != BLANK], plain[plain != BLANK])
 
 
 def test_the_first_slot_sees_the_last():

@@ -43,7 +43,8 @@ def kinds_not_in(before, jobs):
 
 
 EVALUATING = {"Evaluation", "Timing"}
-TRAINING = {"Training", "Traces", *EVALUATING}
+DECODING = {"BlankPenalty", "Traces", *EVALUATING}
+TRAINING = {"Training", *DECODING}
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ TRAINING = {"Training", "Traces", *EVALUATING}
         ("glat/losses.py", "Decode twice:", "Two passes:", set()),
         ("glat/losses.py", "# H", "# the inputs", set()),
         ("metrics/timing.py", "ROUNDS = 3", "ROUNDS = 5", {"Timing"}),
-        ("search/beam.py", "alpha: float = 1.0", "alpha: float = 0.6", EVALUATING),
+        ("search/beam.py", "alpha: float = 1.0", "alpha: float = 0.6", DECODING),
         ("glat/losses.py", "WEIGHT = 0.1", "WEIGHT = 0.2", TRAINING),
         ("models/positions.py", "10_000", "1_000", TRAINING),
     ],

@@ -68,7 +68,7 @@ def test_a_record_is_self_contained_and_agrees_with_its_outputs(start):
 def test_repeats_are_counted_and_scored_before_any_is_removed(start, monkeypatch):
     """Trap 17."""
     run = start()
-    [job] = [r.job for r in run.asked_for("glat_main").rows if r.system == "nat"]
+    [job] = [r.job for r in run.asked_for("glat_main").rows if (r.system, r.setting) == ("nat", "")]
     run.compute(["glat_main"])
     targets = job.model.vocabulary.load(run.cache).encode(parallel.load("grammar")["test"].targets)
     stammering = [[*target, target[-1], target[-1]] for target in targets]
@@ -77,6 +77,21 @@ def test_repeats_are_counted_and_scored_before_any_is_removed(start, monkeypatch
     assert min(test["repeats"]) == 2
     assert all(output.endswith("..") or output.endswith(". .") for output in test["outputs"])
     assert test["bleu"][0][4] == test["bleu_without_repeats"][0][4] + 2
+
+
+def test_the_blank_penalty_is_chosen_on_validation_data_and_then_used(start, monkeypatch):
+    run = start()
+    run.compute(["glat_main"])
+    job = next(row.job for row in run.asked_for("glat_main").rows if row.system == "glat_ctc")
+    subwords, splits = job.model.vocabulary.load(run.cache), parallel.load("grammar")
+
+    def translate(system, sources, budget):
+        split = splits["valid" if system.how.blank_penalty == 1.5 else "test"]
+        return subwords.encode(split.targets)
+
+    monkeypatch.setattr(System, "translate", translate)
+    assert job.blank_penalty.compute(run.cache)["penalty"] == 1.5
+    assert job.system(run.cache).how.blank_penalty == 1.5
 
 
 def test_timing_includes_the_reranker(start):

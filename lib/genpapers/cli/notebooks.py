@@ -9,6 +9,7 @@ import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
 from nbconvert import HTMLExporter
+from traitlets.config import Config
 
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS, write_atomically
@@ -40,6 +41,7 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
             progress_bar=False,
             request_save_on_cell_execute=False,
             stderr_file=sys.stderr,
+            config=Config(KernelManager={"transport_encryption": "auto"}),
         )
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "UserError" else f"{error.ename}: {error.evalue}"

@@ -10,7 +10,8 @@ from genpapers.glat import ctc
 from genpapers.glat.glancing import choose_slots
 from genpapers.glat.model import Encoded, OnePass, make_slots
 from genpapers.models.translator import Translator
-from genpapers.text.special import PAD
+from genpapers.text.special import BLANK, PAD
+from genpapers.training.device import argmax
 
 
 def one_pass(model: OnePass, encoded: Encoded, lengths: Tensor) -> Tensor:
@@ -20,9 +21,19 @@ def one_pass(model: OnePass, encoded: Encoded, lengths: Tensor) -> Tensor:
     return model.lexicon.best(states).masked_fill(~slots, PAD)
 
 
-def ctc_slots(model: OnePass, encoded: Encoded) -> Tensor:
-    """Fill twice as many slots as the source has tokens; `ctc.collapse` makes them a sentence."""
-    return one_pass(model, encoded, ctc.SLOTS_PER_SOURCE_TOKEN * encoded.lengths)
+def ctc_slots(model: OnePass, encoded: Encoded, blank_penalty: float) -> Tensor:
+    """Fill twice as many slots as the source has tokens; `ctc.collapse` makes them a sentence.
+
+    Our addition: a word whose slot is in doubt spreads its probability over several, and can lose
+    each of them to the blank. Lowering the blank's logit by `blank_penalty` brings such words back.
+    """
+    slots = make_slots(ctc.SLOTS_PER_SOURCE_TOKEN * encoded.lengths)
+    states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
+    tokens = []
+    for logits in model.lexicon.logits_in_parts(states):
+        logits[:, BLANK].sub_(blank_penalty)
+        tokens.append(argmax(logits))
+    return torch.cat(tokens).view(slots.shape).masked_fill(~slots, PAD)
 
 
 def mask_predict(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from genpapers.glat.glancing import Choice, Glancing
+from genpapers.glat.jobs.blank_penalty import BlankPenalty
 from genpapers.glat.jobs.distillation import Distillation
 from genpapers.glat.jobs.evaluation import Evaluation
 from genpapers.glat.jobs.timing import Timing
@@ -46,9 +47,20 @@ class Bench:
         """Train the one-pass model with another way to glance."""
         return self.train(name, replace(GLAT, glancing=glancing))
 
+    def distil(self, name: str, method: Method) -> Training:
+        """Train on the translations of this seed's AT model."""
+        targets = Distillation(self.train("at", AT))
+        return replace(self.train(f"{name}, distilled", method), targets=targets)
+
     def sweep(self, name: str, headline: tuple, whole: tuple) -> tuple:
         """Return the user's values of a sweep, or else ours."""
         return self.parameters.sweeps.get(name, whole if self.whole else headline)
+
+
+def evaluate(model: Training) -> Evaluation:
+    """Decode in the model's own plain way, which for CTC includes its blank penalty."""
+    penalty = BlankPenalty(model) if model.method.family == "ctc" else None
+    return Evaluation(model, blank_penalty=penalty)
 
 
 def main(bench: Bench) -> Systems:
@@ -59,30 +71,38 @@ def main(bench: Bench) -> Systems:
     for width in bench.sweep("beam_widths", (5,), (5,)):
         systems["at_beam", str(width)] = Evaluation(at, Decoding(beam=width))
     if bench.whole:
-        # Twice the encoder and one decoder layer come to about the same number of weights.
-        size = replace(at.size, encoder_layers=2 * at.size.encoder_layers, decoder_layers=1)
+        # About as many weights: an encoder layer is smaller, so there is one more layer in all.
+        layers = at.size.encoder_layers + at.size.decoder_layers
+        size = replace(at.size, encoder_layers=layers, decoder_layers=1)
         systems["at_shallow", ""] = Evaluation(replace(at, size=size, name="at_shallow"))
         masked = bench.train("mask_predict", MASK_PREDICT)
         for passes in (1, 4, 10):
             systems["mask_predict", str(passes)] = Evaluation(masked, Decoding(passes=passes))
-        systems["ctc", ""] = Evaluation(bench.train("ctc", CTC))
+        systems["ctc", ""] = evaluate(bench.train("ctc", CTC))
     systems["nat", ""] = Evaluation(nat)
     systems["glat", ""] = Evaluation(glat)
-    systems["glat_ctc", ""] = Evaluation(glat_ctc)
+    systems["glat_ctc", ""] = evaluate(glat_ctc)
     systems["glat_npd", ""] = Evaluation(glat, NPD, reranker=at)
     systems["glat_npd_self", ""] = Evaluation(glat, NPD)
+    if bench.whole:
+        for name, method in {"glat": GLAT, "glat_ctc": GLAT_CTC}.items():
+            systems[f"{name}_distilled", ""] = evaluate(bench.distil(name, method))
 
     systems = {name: replace(job, in_full=True) for name, job in systems.items()}
     yield from ((*name, job) for name, job in systems.items())
-    for model in (nat, glat):
-        yield f"{model.name}_true_length", "", Evaluation(model, true_length=True)
+    for (name, _), job in systems.items():  # diagnoses, which are no rows of the main table
+        if name in ("nat", "glat"):
+            yield name, "true_length", Evaluation(job.model, true_length=True)
+        if job.blank_penalty:
+            yield name, "no_penalty", Evaluation(job.model)
+            yield name, "", job.blank_penalty
     for model in (glat, glat_ctc):
         yield model.name, "", model
     if bench.seed == bench.parameters.seeds[0]:
         names = tuple(" ".join(name).strip() for name in systems)
         timed = bench.setup.timed_sentences
         yield "", "", Timing(names, tuple(systems.values()), timed, bench.hardware.describe())
-        yield "", "", Traces(at, glat, glat_ctc)
+        yield "", "", Traces(at, glat, BlankPenalty(glat_ctc))
 
 
 def ratio(bench: Bench) -> Systems:
@@ -132,13 +152,10 @@ def copying(bench: Bench) -> Systems:
 
 def distillation(bench: Bench) -> Systems:
     """Human targets against the AT model's."""
-    teacher = bench.train("at", AT)
-    yield "at", "raw", Evaluation(teacher)
+    yield "at", "raw", evaluate(bench.train("at", AT))
     for name, method in {"nat": NAT, "glat": GLAT, "glat_ctc": GLAT_CTC}.items():
-        raw = bench.train(name, method)
-        distilled = replace(raw, targets=Distillation(teacher), name=f"{name}, distilled")
-        yield name, "raw", Evaluation(raw)
-        yield name, "distilled", Evaluation(distilled)
+        yield name, "raw", evaluate(bench.train(name, method))
+        yield name, "distilled", evaluate(bench.distil(name, method))
 
 
 def passes(bench: Bench) -> Systems:

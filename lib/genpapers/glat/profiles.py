@@ -27,16 +27,18 @@ SETUPS = {
     ),
     "quick": Setup(
         corpus="multi30k",
-        vocabulary=4000,
-        size=Size(width=128, heads=4, feed_forward=256, encoder_layers=3, decoder_layers=3),
-        schedule=Schedule(epochs=3, batch_tokens=2048, rate=1e-2),
+        vocabulary=3000,
+        size=Size(width=128, heads=4, feed_forward=256, encoder_layers=2, decoder_layers=4),
+        schedule=Schedule(epochs=3, batch_tokens=1536, rate=6e-3),
         timed_sentences=200,
     ),
     "full": Setup(
         corpus="multi30k",
         vocabulary=4000,
-        size=Size(256, heads=4, feed_forward=1024, encoder_layers=4, decoder_layers=4, dropout=0.2),
-        schedule=Schedule(epochs=20, batch_tokens=8192, rate=4e-3, weight_decay=0.2),
+        size=Size(
+            256, heads=4, feed_forward=1024, encoder_layers=4, decoder_layers=4, dropout=0.25
+        ),
+        schedule=Schedule(epochs=14, batch_tokens=8192, rate=5e-3, weight_decay=0.2),
         timed_sentences=100,
     ),
 }

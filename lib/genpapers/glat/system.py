@@ -24,6 +24,7 @@ class Decoding:
     beam: int = 1  # AT's beam width
     passes: int = 1  # Mask-Predict's passes
     candidates: int = 1  # NPD's lengths
+    blank_penalty: float = 0.0  # taken from CTC's logit for a blank
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class System:
     ) -> torch.Tensor:
         encoded, how = model.read(source), self.how
         if model.ctc:
-            return ctc.collapse(decoding.ctc_slots(model, encoded))
+            return ctc.collapse(decoding.ctc_slots(model, encoded, how.blank_penalty))
         if how.candidates > 1:
             return decoding.noisy_parallel(
                 model, encoded, how.candidates, how.passes, self.reranker

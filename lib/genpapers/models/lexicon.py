@@ -40,12 +40,12 @@ class Lexicon(nn.Module):
 
     def best(self, states: Tensor) -> Tensor:
         """Return the likeliest token at each position of (..., width)."""
-        tokens = [argmax(logits) for logits in self._logits_in_parts(states)]
+        tokens = [argmax(logits) for logits in self.logits_in_parts(states)]
         return torch.cat(tokens).view(states.shape[:-1])
 
     def best_with_log_probability(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """Return the likeliest tokens, and how likely they are."""
-        best = [(argmax(x), x.log_softmax(-1).amax(-1)) for x in self._logits_in_parts(states)]
+        best = [(argmax(x), x.log_softmax(-1).amax(-1)) for x in self.logits_in_parts(states)]
         tokens, scores = (
             torch.cat(part).view(states.shape[:-1]) for part in zip(*best, strict=True)
         )
@@ -56,7 +56,7 @@ class Lexicon(nn.Module):
         parts = tokens.reshape(-1, 1).split(logit_rows(self.weight))
         scores = [
             logits.log_softmax(-1).gather(1, part)
-            for logits, part in zip(self._logits_in_parts(states), parts, strict=True)
+            for logits, part in zip(self.logits_in_parts(states), parts, strict=True)
         ]
         return torch.cat(scores).view(tokens.shape).float()
 
@@ -79,7 +79,8 @@ class Lexicon(nn.Module):
         r"""Return :math:`\sum_t \text{share}_t \log \sum_v e^{w_v h_t}`, a scalar."""
         return _LogNormaliser.apply(states.flatten(0, -2), self.weight, share.flatten())
 
-    def _logits_in_parts(self, states: Tensor) -> Iterator[Tensor]:
+    def logits_in_parts(self, states: Tensor) -> Iterator[Tensor]:
+        """Yield the `logits` of (..., width), a few rows at a time."""
         return map(self.logits, states.flatten(0, -2).split(logit_rows(self.weight)))
 
 

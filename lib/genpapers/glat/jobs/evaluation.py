@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from genpapers.glat.jobs.blank_penalty import BlankPenalty
 from genpapers.glat.jobs.training import Training
 from genpapers.glat.system import Decoding, System
 from genpapers.metrics import bleu
@@ -37,6 +38,7 @@ class Evaluation(Job):
     model: Training
     decoding: Decoding = field(default_factory=Decoding)
     reranker: Training | None = None
+    blank_penalty: BlankPenalty | None = None
     true_length: bool = False
     in_full: bool = False
 
@@ -48,7 +50,9 @@ class Evaluation(Job):
         """Load the system that is evaluated."""
         reranker = self.reranker.load(cache) if self.reranker else None
         assert reranker is None or isinstance(reranker, Translator)
-        return System(self.model.load(cache), self.decoding, reranker)
+        penalty = self.blank_penalty.load(cache) if self.blank_penalty else 0.0
+        how = replace(self.decoding, blank_penalty=penalty)
+        return System(self.model.load(cache), how, reranker)
 
     def compute(self, cache: Path) -> dict[str, Any]:
         system, subwords = self.system(cache), self.model.vocabulary.load(cache)

@@ -8,6 +8,7 @@ import torch
 
 from genpapers.glat import ctc, decoding
 from genpapers.glat.glancing import Glancing
+from genpapers.glat.jobs.blank_penalty import BlankPenalty
 from genpapers.glat.jobs.training import Training
 from genpapers.glat.losses import glance
 from genpapers.glat.model import OnePass
@@ -27,13 +28,13 @@ class Traces(Job):
 
     at: Training
     glat: Training
-    glat_ctc: Training
+    glat_ctc: BlankPenalty
 
     def compute(self, cache: Path) -> dict[str, Any]:
         subwords = self.glat.vocabulary.load(cache)
         test = parallel.load(self.glat.vocabulary.corpus)["test"]
         sources, references = test.sources[:EXAMPLES], test.targets[:EXAMPLES]
-        at, glat, glat_ctc = (job.load(cache) for job in (self.at, self.glat, self.glat_ctc))
+        at, glat, glat_ctc = (job.load(cache) for job in (self.at, self.glat, self.glat_ctc.model))
         assert isinstance(at, Translator)
         assert isinstance(glat, OnePass)
         assert isinstance(glat_ctc, OnePass)
@@ -49,7 +50,9 @@ class Traces(Job):
             step = glance(glat, encoded, target, slots, how, torch.tensor(how.start))
             assert step.guess is not None
             lengths = glat.predict_lengths(encoded)
-            alignment = decoding.ctc_slots(glat_ctc, glat_ctc.read(source))
+            alignment = decoding.ctc_slots(
+                glat_ctc, glat_ctc.read(source), self.glat_ctc.load(cache)
+            )
             candidates, scores = decoding.length_candidates(glat, encoded, CANDIDATES, 1, at)
             return {
                 "sources": sources,

@@ -15,6 +15,8 @@ SYSTEMS = {
     "glat_ctc": "GLAT + CTC",
     "glat_npd": "GLAT + NPD",
     "glat_npd_self": "GLAT + NPD, self-ranked",
+    "glat_distilled": "GLAT, distilled",
+    "glat_ctc_distilled": "GLAT + CTC, distilled",
     "fixed": "fixed ratio",
     "decreasing": "ratio falling from 0.5",
     "adaptive": "adaptive, λ from 0.5",
@@ -38,6 +40,8 @@ METRICS = {
     "bleu_2017": ("BLEU, test 2017", ".1f"),
     "bleu_valid": ("validation BLEU", ".1f"),
     "bleu_true_length": ("BLEU at the true length", ".1f"),
+    "bleu_no_penalty": ("BLEU with no penalty", ".1f"),
+    "blank_penalty": ("mean penalty", ".1f"),
     "difference": ("difference", "+.1f"),
     "grammatical": ("wholly right, %", ".0f"),
     "repetition": ("repeats, %", ".1f"),
@@ -61,6 +65,8 @@ _LOOKS = {
     "glat_ctc": (GREEN, "D"),
     "glat_npd": (SKY, "s"),
     "glat_npd_self": (SKY, "h"),
+    "glat_distilled": (BLUE, "*"),
+    "glat_ctc_distilled": (GREEN, "*"),
     "fixed": (ORANGE, "v"),  # which is NAT at 0
     "decreasing": (PINK, "s"),
     "adaptive": (BLUE, "o"),  # which is GLAT

@@ -35,7 +35,7 @@ def speedup(axes: Axes, scores: pd.DataFrame) -> None:
         )  # fmt: skip
         for (_, setting), *point in zip(x.index, x["value"], y["value"], strict=True):
             axes.annotate(setting, tuple(point), (4, 4), textcoords="offset points", fontsize=8)
-    axes.set(xlabel="BLEU", ylabel="speed-up over AT, one sentence at a time (×)", ylim=(0, None))
+    axes.set(xlabel="BLEU", ylabel="speed-up on one sentence (×)", ylim=(0, None))
 
 
 def latency(axes: Axes, scores: pd.DataFrame) -> None:
@@ -56,7 +56,7 @@ def source_length(axes: Axes, scores: pd.DataFrame) -> None:
 def glanced(axes: Axes, scores: pd.DataFrame) -> None:
     """The curriculum that glancing sets itself."""
     for (system, metric), rows in scores.groupby(["system", "metric"], sort=False):
-        what, line = ("wrong in the first pass", ":") if metric == "wrong" else ("shown", "-")
+        what, line = ("guessed wrong", ":") if metric == "wrong" else ("shown", "-")
         axes.plot(
             100 * rows["setting"].astype(float), rows["value"],
             line, color=look(system)["color"], label=f"{label(system)}: {what}",

@@ -15,9 +15,7 @@ from genpapers.runs.records import Record
 def main(record: Record) -> Iterator[Score]:
     """Quality, repetition and speed of every system."""
     nat, at = bleu(record, "nat"), bleu(record, "at")
-    for row in record.systems("Evaluation"):
-        if row[0].endswith("_true_length"):
-            continue
+    for row in _main_rows(record):
         data, score = record.data("Evaluation", *row)[0], bleu(record, *row)
         yield Score(*row, "bleu", score)
         cleaned = per_sentence(record, *row, "bleu_without_repeats")
@@ -33,6 +31,11 @@ def main(record: Record) -> Iterator[Score]:
             yield Score(*row, "grammatical", ratio(right, scale=100))
         yield Score(*row, "repetition", measures.repetition(record, *row))
         yield from _speed(record, *row)
+
+
+def _main_rows(record: Record) -> list[tuple[str, str]]:
+    rows = record.systems("Evaluation")
+    return [row for row in rows if row[1] not in ("true_length", "no_penalty")]
 
 
 def _speed(record: Record, system: str, setting: str) -> Iterator[Score]:
@@ -55,7 +58,16 @@ def lengths(record: Record) -> Iterator[Score]:
         yield Score(system, "", "length_exact", ratio(predicted == true, scale=100))
         yield Score(system, "", "length_within_2", ratio(abs(predicted - true) <= 2, scale=100))
         yield Score(system, "", "bleu", bleu(record, system))
-        yield Score(system, "", "bleu_true_length", bleu(record, f"{system}_true_length"))
+        yield Score(system, "", "bleu_true_length", bleu(record, system, "true_length"))
+
+
+def blank_penalty(record: Record) -> Iterator[Score]:
+    """The penalty that validation chose for each CTC model, and what it is worth."""
+    for system, _ in record.systems("BlankPenalty"):
+        chosen = [data["penalty"] for data in record.data("BlankPenalty", system)]
+        yield Score(system, "", "blank_penalty", sum(chosen) / len(chosen))
+        yield Score(system, "", "bleu_no_penalty", bleu(record, system, "no_penalty"))
+        yield Score(system, "", "bleu", bleu(record, system))
 
 
 def source_length(record: Record) -> Iterator[Score]:
@@ -75,7 +87,7 @@ def source_length(record: Record) -> Iterator[Score]:
 def latency(record: Record) -> Iterator[Score]:
     """Milliseconds for one sentence, by the length of its source."""
     timed = np.array(record.data("Timing")[0]["source_lengths"])
-    for system, setting in record.systems("Evaluation"):
+    for system, setting in _main_rows(record):
         if system in ("at", "at_shallow", "nat", "glat", "glat_ctc", "glat_npd"):
             for bucket, mask in measures.buckets(timed, (0, 10, 15, 20, 25)).items():
                 mean = ratio(seconds(record, system, setting)[:, mask], scale=1000)
@@ -120,6 +132,7 @@ def _machine(record: Record) -> str:
 
 MAIN = Table("glat_main", "glat_main", main, lambda r: f"{_signature(r)}; {_machine(r)}")
 LENGTHS = Table("glat_lengths", "glat_main", lengths, _signature)
+BLANK_PENALTY = Table("glat_blank_penalty", "glat_main", blank_penalty, _signature)
 SOURCE_LENGTH = Table("glat_source_length", "glat_main", source_length, _signature)
 LATENCY = Table("glat_latency", "glat_main", latency, _machine)
 GLANCED = Table("glat_glanced", "glat_main", glanced, lambda _: "training batches")
@@ -132,6 +145,6 @@ DISTILLATION = _ablation("glat_distillation", (None, "raw"))
 PASSES = _ablation("glat_passes", (None, "1"))
 
 ALL = [
-    MAIN, LENGTHS, SOURCE_LENGTH, LATENCY, GLANCED,
+    MAIN, LENGTHS, BLANK_PENALTY, SOURCE_LENGTH, LATENCY, GLANCED,
     RATIO, SELECTION, DISTANCE, MASKING, COPYING, DISTILLATION, PASSES,
 ]  # fmt: skip
