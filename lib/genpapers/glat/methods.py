@@ -67,4 +67,5 @@ def load(path: Path, device: str) -> tuple[Model, Subwords]:
     method = Method(settings["method"]["family"], settings["method"]["inputs"])
     model = method.build(len(subwords), Size(**settings["size"]))
     model.load_state_dict(tensors)
-    return model.to(device).eval(), subwords
+    model.to(device).eval().lexicon.fix()
+    return model, subwords

@@ -4,7 +4,7 @@ The logits of a batch are the largest tensor in a small model, so they are made 
 time and never kept.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from genpapers.text.special import FIRST_WORD
-from genpapers.training.device import argmax, logit_rows
+from genpapers.training.device import argmax, fixed_linear, logit_rows
 
 
 class Lexicon(nn.Module):
@@ -27,6 +27,11 @@ class Lexicon(nn.Module):
             [0 if token in emits else -torch.inf for token in range(FIRST_WORD)]
         )
         self.register_buffer("forbidden", forbidden, persistent=False)
+        self._fixed: Callable[[Tensor], Tensor] | None = None
+
+    def fix(self) -> None:
+        """Speed up `logits` in inference mode. The weights must not change or move afterwards."""
+        self._fixed = fixed_linear(self.weight)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Embed (...) token ids as (..., width), with features of about unit size."""
@@ -34,7 +39,10 @@ class Lexicon(nn.Module):
 
     def logits(self, states: Tensor) -> Tensor:
         """Score (rows, width) as (rows, vocabulary), for decoding."""
-        logits = F.linear(states, self.weight)
+        if self._fixed and torch.is_inference_mode_enabled():
+            logits = self._fixed(states)
+        else:
+            logits = F.linear(states, self.weight)
         logits[:, :FIRST_WORD].add_(self.forbidden)
         return logits
 

@@ -55,7 +55,7 @@ class FeedForward(nn.Module):
         self.narrow = nn.Linear(size.feed_forward, size.width, bias=False)
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.narrow(self.widen(states).relu())
+        return self.narrow(self.widen(states).relu_())
 
 
 class Block(nn.Module):

@@ -2,7 +2,8 @@
 
 import ctypes
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -94,6 +95,17 @@ def _has_bfloat16(device: str) -> bool:
     return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Compute on a single CPU thread within this block."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def attention_is_slow(queries: Tensor) -> bool:
     """Say whether to attend in float32: the CPU's bfloat16 kernel is ten times slower."""
     return queries.is_cpu and queries.dtype != torch.float32
@@ -104,6 +116,21 @@ def argmax(logits: Tensor) -> Tensor:
     if logits.is_cpu and logits.dtype == torch.float32:
         return torch.from_numpy(logits.detach().numpy().argmax(-1))
     return logits.max(-1).indices
+
+
+def fixed_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
+    """Return x -> x Wᵀ for a large matrix that will not change, without gradients.
+
+    An ordinary product rearranges the matrix at every call. On x86, oneDNN can do so once; but a
+    single row, as in a step of greedy search, is quickest against a plain transposed copy.
+    """
+    transposed = weight.detach().T.contiguous()
+    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    if not (weight.is_cpu and x86 and torch.backends.mkldnn.is_available()):
+        return lambda rows: rows @ transposed
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach())
+    product = torch.ops.mkldnn._linear_pointwise.default
+    return lambda x: x @ transposed if len(x) == 1 else product(x, packed, None, "none", [], "")
 
 
 def logit_rows(weight: Tensor) -> int:

@@ -10,6 +10,7 @@ from genpapers.glat.jobs.evaluation import Evaluation
 from genpapers.metrics.timing import time_interleaved
 from genpapers.runs.job import Job
 from genpapers.text import parallel
+from genpapers.training.device import one_thread
 
 BATCH = 128
 
@@ -19,7 +20,9 @@ class Timing(Job):
     """Times whole systems, rerankers included, from source token ids to output token ids.
 
     Latency is measured on `sentences` test sentences, one at a time, taken evenly from shortest to
-    longest. Throughput is measured on the whole test set, sorted by length, in batches of 128.
+    longest, on one CPU thread: a sentence is too little work to share, and with more threads the
+    time mostly shows how long they wait for each other. Throughput is measured on the whole test
+    set, sorted by length, in batches of 128, with all threads.
     """
 
     runs_alone: ClassVar[bool] = True
@@ -40,10 +43,12 @@ class Timing(Job):
             name: evaluation.system(cache).translate_batch
             for name, evaluation in zip(self.names, self.systems, strict=True)
         }
+        with one_thread():
+            single_seconds = time_interleaved(translators, singles, model.hardware)
         return {
             "machine": self.machine,
             "source_lengths": [len(source) for (source,) in singles],
-            "single_seconds": time_interleaved(translators, singles, model.hardware),
+            "single_seconds": single_seconds,
             "batch_sizes": [len(batch) for batch in batches],
             "batch_seconds": time_interleaved(translators, batches, model.hardware),
         }
