@@ -17,6 +17,9 @@ from genpapers.report.summary import write_index
 from genpapers.runs.experiment import Paper
 from genpapers.runs.run import Run
 
+# nbconvert sets the code that a cell displays in the font of the prose.
+CODE_STYLE = "<style>.jp-OutputArea-output .highlight pre{font:13px/1.3 monospace}</style>"
+
 log = logging.getLogger(__name__)
 
 
@@ -61,6 +64,7 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     write_atomically(target, nbformat.writes(notebook).encode())
     page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": paper.notebook}})
+    page = page.replace("</head>", f"{CODE_STYLE}</head>", 1)
     write_atomically(target.with_suffix(".html"), page.encode())
     write_index(folder)
     return folder

@@ -59,6 +59,13 @@ def mask_predict(
     return tokens, scores
 
 
+def fill(model: OnePass, encoded: Encoded, lengths: Tensor, passes: int) -> Tensor:
+    """Decode in any number of passes. A single one needs no scores, and is quicker without."""
+    if passes == 1:
+        return one_pass(model, encoded, lengths)
+    return mask_predict(model, encoded, lengths, passes)[0]
+
+
 def length_candidates(
     model: OnePass, encoded: Encoded, count: int, passes: int, reranker: Translator | None
 ) -> tuple[Tensor, Tensor]:
@@ -74,14 +81,13 @@ def length_candidates(
     offsets = torch.arange(count, device=device) - count // 2
     lengths = (model.predict_lengths(encoded)[:, None] + offsets).clamp_min(1).flatten()
     rows = torch.arange(batch, device=device).repeat_interleave(count)
-    if reranker is not None and passes == 1:  # the model's own scores are not needed
-        tokens = one_pass(model, encoded.select(rows), lengths)
-    else:
+    if reranker is None:
         tokens, scores = mask_predict(model, encoded.select(rows), lengths, passes)
-    scored = tokens
-    if reranker is not None:
+        scored = tokens
+    else:
+        tokens = fill(model, encoded.select(rows), lengths, passes)  # (batch × count, time)
         memory = reranker.remember(encoded.tokens).select(rows)
-        states, scored = reranker.teacher_force(memory, tokens)
+        states, scored = reranker.teacher_force(memory, tokens)  # the tokens, and EOS
         scores = reranker.lexicon.log_probability(states, scored)
     means = scores.masked_fill(scored == PAD, 0).sum(1) / (scored != PAD).sum(1)
     return tokens.view(batch, count, -1), means.view(batch, count)

@@ -77,6 +77,4 @@ class System:
                 model, encoded, how.candidates, how.passes, self.reranker
             )
         lengths = model.predict_lengths(encoded) if given is None else source.new_tensor(given)
-        if how.passes > 1:
-            return decoding.mask_predict(model, encoded, lengths, how.passes)[0]
-        return decoding.one_pass(model, encoded, lengths)
+        return decoding.fill(model, encoded, lengths, how.passes)

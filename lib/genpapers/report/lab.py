@@ -116,7 +116,9 @@ class Lab:
     def picture(self, name: str, draw: Callable[[], Figure]) -> None:
         """Draw, save and show any figure."""
         with figures.style():
-            display(Image(figures.save(draw(), self.folder, name).read_bytes(), alt=name))
+            figure = draw()
+            picture = figures.save(figure, self.folder, name).read_bytes()
+        display(Image(picture, width=round(90 * figure.get_figwidth()), alt=name))
 
     def view(self, experiment: str, view: Callable[[Record], str]) -> None:
         """Show a step-through view of each record of an experiment."""

@@ -127,7 +127,8 @@ def _signature(record: Record) -> str:
 
 
 def _machine(record: Record) -> str:
-    return f"first seed timed in float32 on {record.data('Timing')[0]['machine']}"
+    machine = record.data("Timing")[0]["machine"]
+    return f"first seed timed in float32 on {machine}; single sentences use one CPU thread"
 
 
 MAIN = Table("glat_main", "glat_main", main, lambda r: f"{_signature(r)}; {_machine(r)}")
