@@ -28,7 +28,7 @@ SETUPS = {
     "quick": Setup(
         corpus="multi30k",
         vocabulary=3000,
-        size=Size(width=128, heads=4, feed_forward=256, encoder_layers=2, decoder_layers=4),
+        size=Size(width=128, heads=2, feed_forward=192, encoder_layers=2, decoder_layers=5),
         schedule=Schedule(epochs=3, batch_tokens=1536, rate=6e-3),
         timed_sentences=200,
     ),
