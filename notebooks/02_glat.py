@@ -40,7 +40,7 @@ seeds = None  # how many seeds
 epochs = None
 device = "auto"  # cpu, cuda or mps
 precision = "auto"  # float32 or bfloat16
-reference = None  # which committed records to show: main or quick
+reference = None  # the records to compare with: main, quick, or a results folder
 out = None  # the results folder
 force = False  # True trains again, whatever the cache holds
 ratios = None  # fixed glancing ratios, such as "0.1,0.3"
@@ -113,7 +113,7 @@ distance = glancing.hamming(guess, target, slots=torch.ones_like(target).bool())
 print("errors:", distance.tolist(), " shown:", glancing.glance_counts(distance, 0.5).tolist())
 
 # %% [markdown]
-# Now the models. This cell trains and scores every system of the main table, all with the same
+# Now the models. This cell trains and scores the systems of the main table, all with the same
 # data, size and number of epochs, and times them side by side.
 
 # %%
@@ -175,7 +175,8 @@ lab.view("glat_main", steps.candidates)
 # $$p(Y \mid X) = \sum_{a \to Y} \prod_{t=1}^{2N} p(a_t \mid X).$$
 #
 # A word that comes one slot late is no longer an error. To glance, we need to know what belongs in
-# each slot, so the first pass is compared with the reference's likeliest alignment.
+# each slot, so the first pass is compared with the reference's likeliest alignment. The rare target
+# that cannot fit into its slots adds nothing to the loss.
 
 # %%
 lab.code(ctc.collapse, ctc.best_alignment)
@@ -405,9 +406,10 @@ lab.verdict(14)
 # | Targets | distilled | human, unless marked | one-pass models are further from AT |
 # | Metric | tokenised BLEU | cased sacreBLEU | scores cannot be compared, only gaps |
 # | Network | Transformer base, learned positions | smaller; norm first, no biases, sinusoids and rotary positions | the same for every system |
-# | Optimiser | Adam, averaged checkpoints | Muon and AdamW, last checkpoint | the same for every system |
+# | Optimiser | Adam, a rate that falls as an inverse square root, averaged checkpoints | Muon and AdamW, a rate that holds and then falls to zero, the last checkpoint | the same for every system |
+# | Dropout | 0.1 | none in `quick`, 0.25 in `full` | the same for every system |
 # | Decoder inputs | position attention over embeddings | uniform copy of encoder outputs | measured in section 7 |
-# | Length classes | $T$ | $T - N$ | easier to learn from little data |
+# | Length classes | $T$, with weight 0.05 in the code | $T - N$, with weight 0.1 | likely easier to learn from little data |
 # | CTC glancing | longest common subsequence; the code flips a coin for each slot | exactly $S$ slots of the best alignment, a blank shown as a blank | unknown |
 # | CTC decoding | plain argmax | a blank penalty chosen on validation data | raises CTC; measured in section 4 |
 # | Mask-Predict | quoted from its own paper | trained here, and decoded at one length | lower than with several lengths |
@@ -430,5 +432,5 @@ lab.finish()
 # 2. Is there a fixed ratio so small that it helps? Try `-p ratios 0.05,0.1`, after working out what
 #    $\lfloor 0.05 \, T \rfloor$ comes to for a caption.
 # 3. In `glm_loss`, take the loss over all `slots`, the shown ones included. Predict what the model
-#    will learn from those, then run `./run_tests.sh` to see which test objects, and `demo` to see
-#    what it costs. The cache notices the edit.
+#    will learn from those, then run `./run_tests.sh` to see which test objects, and
+#    `./run_all.sh demo --out results/edited` to see what it costs. The cache notices the edit.

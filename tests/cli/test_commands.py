@@ -8,6 +8,7 @@ import time
 import pytest
 from typer.testing import CliRunner
 
+from genpapers.cli import publish
 from genpapers.cli.main import app
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS
@@ -72,6 +73,23 @@ def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path):
     assert "Unknown parameter 'epoch'. The valid ones: profile" in result.stderr
 
 
+def test_publishing_never_shrinks_the_reference(tmp_path, monkeypatch):
+    monkeypatch.setitem(publish.REFERENCES, "main", tmp_path / "reference")
+
+    def adopt(profile, seeds):
+        rows = [{"system": "at", "setting": "", "seed": seed} for seed in range(seeds)]
+        records.save(tmp_path / "run", records.Record("glat_main", profile, "", rows, {}))
+        publish.adopt(tmp_path / "run", "main")
+
+    adopt("quick", 1)
+    adopt("full", 3)
+    with pytest.raises(UserError, match="systems or seeds that yours lacks"):
+        adopt("quick", 1)
+    with pytest.raises(UserError, match="takes no demo records"):
+        adopt("demo", 3)
+    assert records.load(records.path(tmp_path / "reference", "glat_main")).profile == "full"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -79,6 +97,8 @@ def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path):
         (["run", "-p", "epochs"], "a name and a value"),
         (["run", "--epochs", "2"], "Unknown option --epochs"),
         (["run", "-p", "device", "tpu"], "no device 'tpu'"),
+        (["run", "--out", str(NOTEBOOKS.parent)], "would overwrite its notebooks"),
+        (["run", "-p", "reference", "best"], "main, quick or a results folder"),
         (["experiment", "main"], "Unknown experiment 'main'.*glat_main"),
         (["experiment", "--profile", "reference"], "computes nothing"),
         (["fetch", "anywhere", "--corpus", "wmt"], "Unknown corpus 'wmt'"),

@@ -67,6 +67,28 @@ def test_the_loss_is_taken_on_unshown_slots_of_a_pass_that_reads_the_reference()
     assert 0 < found["glanced"] == shown.sum() / 15 <= 0.5
 
 
+def test_the_loss_follows_the_ratio_over_training():
+    """Trap 13."""
+    method = replace(GLAT, glancing=Glancing(0.5, 0.1, "length"))
+    model, target = scrambled(method), batch(10)
+    shares = [method.loss(model, target, target, torch.tensor(p))["glanced"] for p in (0, 0.5, 1)]
+    assert torch.stack(shares).tolist() == pytest.approx([0.5, 0.3, 0.1])
+
+
+def test_a_step_uses_the_distance_and_the_choice_that_it_is_given():
+    model, slots = scrambled(GLAT), make_slots(torch.tensor([24]))
+    encoded = model.read(batch(24))
+    states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
+    guess, confidence = model.lexicon.best_with_log_probability(states)
+
+    def step(**how):
+        return losses.glance(model, encoded, guess.roll(1, 1), slots, Glancing(**how), HALF)
+
+    assert step(count="levenshtein").distance <= 2 < step(count="hamming").distance
+    shown = step(choice="most_confident").shown
+    assert confidence[shown].min() >= confidence[~shown].max()
+
+
 def test_blind_counts_follow_the_length():
     model, target = scrambled(GLAT), batch(4).repeat(2000, 1)
     encoded, slots = model.read(target), target != PAD

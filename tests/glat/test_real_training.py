@@ -8,7 +8,7 @@ from genpapers.runs.run import Run
 
 
 @pytest.mark.real_training
-def test_one_epoch_of_multi30k_clears_a_bleu_floor(real_corpora, tmp_path):
+def test_one_epoch_of_multi30k_clears_a_bleu_floor(tmp_path):
     """The floor is a few points under what one epoch gives, and far above any broken model."""
     run = Run(PAPER, PAPER.check({"profile": "quick", "epochs": 1, "out": tmp_path}))
     [job] = [row.job for row in run.asked_for("glat_main").rows if row.system == "at"]

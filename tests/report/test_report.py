@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from genpapers.errors import UserError
 from genpapers.glat.report import measures
 from genpapers.metrics.bootstrap import Estimate
 from genpapers.report import summary, tables, views
@@ -49,9 +50,10 @@ def test_a_claim_is_as_weak_as_its_weakest_tested_clause():
     assert verdict(holds, open_).verdict == "undecided"
     assert verdict(holds, open_, fails).verdict == "fails"
     assert verdict(missing).verdict == verdict(holds, profile="demo").verdict == "not run"
+    assert verdict(fails, missing).verdict == "fails"
     partial = verdict(holds, missing)
     assert (partial.verdict, partial.evidence[1]) == (
-        "holds",
+        "undecided",
         "gain: not tested, as ctc was not run",
     )
 
@@ -100,3 +102,6 @@ def test_a_notebook_replaces_only_its_own_rows_of_a_summary(tmp_path):
             path, pd.DataFrame({"table": [table], "setting": [setting]}), "table", [table]
         )
     assert path.read_text() == "table,setting\nb,NA\na,0.20\nc,\n"
+    path.write_text("table;setting\nb;NA\n")  # as some spreadsheets save it
+    with pytest.raises(UserError, match="other columns"):
+        summary.replace_rows(path, pd.DataFrame({"table": [], "setting": []}), "table", ["a"])

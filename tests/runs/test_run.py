@@ -2,6 +2,8 @@
 
 import json
 import lzma
+import shutil
+import time
 from dataclasses import replace
 
 import pytest
@@ -13,6 +15,7 @@ from genpapers.glat.experiments import PAPER
 from genpapers.glat.jobs.training import TARGETS
 from genpapers.glat.report import measures
 from genpapers.glat.system import Decoding, System
+from genpapers.models.translator import Translator
 from genpapers.runs import records
 from genpapers.runs.run import Run
 from genpapers.text import corpora, parallel
@@ -48,6 +51,16 @@ def test_a_headline_run_keeps_a_whole_table_whole(start):
     record = start().record("glat_ratio")
     assert len(record.systems("Evaluation")) == 11
     assert start().record("glat_main") is None
+    shutil.rmtree(start().cache)
+    assert start().record("glat_ratio") == record
+
+
+def test_forcing_a_model_forgets_the_scores_of_its_old_weights(start):
+    start().compute(["glat_main"])
+    start(experiments="glat_distance", force=True).compute(["glat_distance"])
+    left = start().unfinished([start().asked_for("glat_main")])
+    assert {"Evaluation", "Traces", "Timing"} <= {job.kind for job in left}
+    assert "glat" not in trained(left)
 
 
 def test_a_record_is_self_contained_and_agrees_with_its_outputs(start):
@@ -94,12 +107,21 @@ def test_the_blank_penalty_is_chosen_on_validation_data_and_then_used(start, mon
     assert job.system(run.cache).how.blank_penalty == 1.5
 
 
-def test_timing_includes_the_reranker(start):
+def test_timing_includes_the_reranker(start, monkeypatch):
     """Trap 15."""
     run = start()
     run.compute(["glat_main"])
     [timing] = [row.job for row in run.asked_for("glat_main").rows if row.job.kind == "Timing"]
-    assert timing.systems[timing.names.index("glat_npd")].system(run.cache).reranker is not None
+    teacher_force, clock = Translator.teacher_force, [0.0]
+
+    def taking_a_second(*arguments):
+        clock[0] += 1
+        return teacher_force(*arguments)
+
+    monkeypatch.setattr(Translator, "teacher_force", taking_a_second)
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    seconds = timing.compute(run.cache)["single_seconds"]
+    assert (seconds["glat_npd"], seconds["glat_npd_self"]) == ([1, 1], [0, 0])
 
 
 def test_distillation_replaces_the_training_targets_and_no_reference(start):

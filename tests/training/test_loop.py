@@ -15,7 +15,7 @@ from genpapers.training import checkpoint, device, loop
 from genpapers.training.device import Hardware
 from genpapers.training.loop import Schedule, train
 from genpapers.training.optimiser import Optimiser
-from helpers import TINY, VOCABULARY, sentences
+from helpers import TINY, VOCABULARY, batch, sentences
 
 CPU = Hardware()
 
@@ -62,7 +62,9 @@ def test_the_best_hardware_here_learns_with_every_weight(tmp_path, method):
     """On a GPU, this is the test of CUDA graphs."""
     model, history = run(tmp_path / "run", method, device.choose(), epochs=25)
     assert history.curve[-1]["loss"] < 0.6 * history.curve[0]["loss"]
-    assert all(parameter.std() > 0 for parameter in model.parameters())  # zeros and ones moved
+    tokens = batch(6, 4).to(model.lexicon.weight.device)
+    method.loss(model, tokens, tokens.flip(0), tokens.new_ones(()))["loss"].backward()
+    assert all(parameter.grad.any() for parameter in model.parameters())
 
 
 def test_lambda_reaches_its_end_however_short_the_run(tmp_path):

@@ -30,7 +30,11 @@ def executed_path(folder: Path, paper: Paper) -> Path:
 
 def execute(paper: Paper, given: dict[str, Any]) -> Path:
     """Run a paper's notebook, keep it as .ipynb and as HTML, and return the results folder."""
-    folder = Run(paper, paper.check(given)).folder
+    parameters = paper.check(given)
+    if parameters.out == NOTEBOOKS.parent:
+        raise UserError(f"Results in {parameters.out} would overwrite its notebooks. Change --out.")
+    folder = Run(paper, parameters).folder
+    resume = f"Finished work is kept for the next run{' without force' * parameters.force}."
     target = executed_path(folder, paper)
     target.parent.mkdir(exist_ok=True)
     log.info("Running %s", paper.notebook)
@@ -50,13 +54,13 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
         cause = error.evalue if error.ename == "UserError" else f"{error.ename}: {error.evalue}"
         raise UserError(
             f"{paper.notebook} failed in cell In [{error.exec_count}] "
-            f"({error.source.splitlines()[-1]}): {cause}\n"
-            f"Finished work is kept. The notebook up to that cell is {target}"
+            f"({'; '.join(error.source.splitlines())}): {cause}\n"
+            f"{resume} The notebook up to that cell is {target}"
         ) from error
     except DeadKernelError as error:
         raise UserError(
             f"The kernel of {paper.notebook} died, perhaps for want of memory; the cell is marked "
-            f"in {target}. Run the command again to resume."
+            f"in {target}. {resume}"
         ) from error
 
     for cell in notebook.cells:

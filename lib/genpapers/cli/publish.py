@@ -1,5 +1,6 @@
 """Updating the committed reference: its records, its figures and the notebooks' outputs."""
 
+import logging
 from pathlib import Path
 
 import jupytext
@@ -11,7 +12,9 @@ from genpapers.cli.papers import PAPERS
 from genpapers.errors import UserError
 from genpapers.files import IN_CHECKOUT, NOTEBOOKS, REFERENCE, REFERENCES, write_atomically
 from genpapers.runs import records
-from genpapers.runs.parameters import PROFILES
+from genpapers.runs.records import Record
+
+log = logging.getLogger(__name__)
 
 
 def adopt(folder: Path, reference: str) -> None:
@@ -20,10 +23,19 @@ def adopt(folder: Path, reference: str) -> None:
     found = [records.load(file) for file in sorted(folder.glob(f"records/*{records.SUFFIX}"))]
     if not found:
         raise UserError(f"{folder} holds no records. Name a results folder, such as results/quick.")
-    if not all(PROFILES[record.profile].evidence for record in found):
-        raise UserError(f"{folder} holds demo records; the reference takes only real corpora.")
+    allowed = ["quick"] if reference == "quick" else ["quick", "full"]
+    for record in found:
+        if record.profile not in allowed:
+            raise UserError(f"The {reference} reference takes no {record.profile} records.")
+        old = records.path(REFERENCES[reference], record.experiment)
+        if old.exists() and _measurements(records.load(old)) - _measurements(record):
+            raise UserError(
+                f"{old} has systems or seeds that yours lacks. To replace it, delete it."
+            )
     for record in found:
         records.save(REFERENCES[reference], record)
+        commits = " and ".join(record.distinct("commit"))
+        log.info("Adopted %s: %s, commit %s", record.experiment, record.profile, commits)
 
 
 def redraw() -> Path:
@@ -47,6 +59,10 @@ def _write(path: Path, notebook: NotebookNode) -> None:
         cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
     notebook.cells = cells
     write_atomically(path, nbformat.writes(notebook).encode() + b"\n")
+
+
+def _measurements(record: Record) -> set[tuple[str, str, int]]:
+    return {(row["system"], row["setting"], row["seed"]) for row in record.rows}
 
 
 def _need_checkout() -> None:

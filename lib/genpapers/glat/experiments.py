@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from typing import get_args
 
 from genpapers.glat.glancing import Choice, Glancing
@@ -101,7 +102,8 @@ def main(bench: Bench) -> Systems:
     if bench.seed == bench.parameters.seeds[0]:
         names = tuple(" ".join(name).strip() for name in systems)
         timed = bench.setup.timed_sentences
-        yield "", "", Timing(names, tuple(systems.values()), timed, bench.hardware.describe())
+        machine = f"{bench.hardware.describe()}, torch {version('torch')}"
+        yield "", "", Timing(names, tuple(systems.values()), timed, machine)
         yield "", "", Traces(at, glat, BlankPenalty(glat_ctc))
 
 

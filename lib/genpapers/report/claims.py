@@ -1,7 +1,7 @@
 """A paper's claims, judged from records by rules that were fixed before the results."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from genpapers.metrics.bootstrap import Estimate
@@ -66,8 +66,6 @@ def judge(claim: Claim, record: Record | None) -> Verdict:
             continue
         verdicts.append(clause.judge(estimate))
         evidence.append(f"{clause.quantity} = {estimate}, claimed {clause.rule}: {verdicts[-1]}")
-    return Verdict(_weakest(verdicts), evidence)
-
-
-def _weakest(verdicts: Iterable[str]) -> str:
-    return min(verdicts, key=(FAILS, UNDECIDED, HOLDS).index, default=NOT_RUN)
+    if 0 < len(verdicts) < len(claim.clauses):  # part of a claim can refute it, but not prove it
+        verdicts.append(UNDECIDED)
+    return Verdict(min(verdicts, key=(FAILS, UNDECIDED, HOLDS).index, default=NOT_RUN), evidence)

@@ -78,6 +78,8 @@ class Lab:
             print(f"{experiment}: loaded from the cache; nothing was trained.")
         elif not asked and self.parameters.profile.name != "reference":
             print(f"{experiment}: not part of this run. Add --all, or -p experiments {experiment}.")
+        if asked and not (self.parameters.experiments or self.parameters.profile.everything):
+            print("Only its headline systems are part of this run; --all adds the others.")
         if reference := found.get(scores.REFERENCE):
             commits = " and ".join(reference.distinct("commit"))
             print(f"Reference: profile {reference.profile}, commit {commits}.")
@@ -163,8 +165,8 @@ class Lab:
         """Load the reference that was asked for; by default, a quick run prefers its own kind."""
         given = self.parameters
         default = ["quick", "main"] if given.profile.name == "quick" else ["main"]
-        for name in [given.reference] if given.reference else default:
-            if (path := records.path(REFERENCES[name], experiment)).exists():
+        for folder in [given.reference] if given.reference else [REFERENCES[n] for n in default]:
+            if (path := records.path(folder, experiment)).exists():
                 return records.load(path)
         return None
 

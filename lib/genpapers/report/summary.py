@@ -9,6 +9,7 @@ from urllib.parse import quote
 import pandas as pd
 from filelock import FileLock
 
+from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS, REFERENCE, write_atomically
 
 CLAIM_COLUMNS = ["paper", "number", "claim", "verdict", "evidence"]
@@ -19,6 +20,8 @@ def replace_rows(path: Path, rows: pd.DataFrame, column: str, owned: Collection[
     with FileLock(path.with_name("run.lock")):
         if path.exists():
             others = pd.read_csv(path, dtype=str, keep_default_na=False)
+            if list(others.columns) != list(rows.columns):
+                raise UserError(f"{path} was saved with other columns. Move it, and run again.")
             rows = pd.concat([others[~others[column].isin(owned)], rows.astype(object)])
         write_atomically(path, rows.to_csv(index=False, lineterminator="\n").encode())
 

@@ -41,7 +41,7 @@ def compute(cache: Path, job: Job, hardware: str) -> None:
     """Finish a job whose needs are finished. If another process is at it, wait for that one."""
     folder = job.folder(cache)
     folder.mkdir(parents=True, exist_ok=True)
-    with _lock(cache, job):
+    with _lock(cache, job.key):
         if load(cache, job) is not None:
             return
         if (folder / RESULT).exists():
@@ -66,15 +66,18 @@ def compute(cache: Path, job: Job, hardware: str) -> None:
     log.info("Finished %s in %.1f s", job.label, result["seconds"])
 
 
-def discard(cache: Path, job: Job) -> None:
-    """Forget a job, so that it is computed again from the start."""
-    if job.folder(cache).exists():
-        with _lock(cache, job):
-            shutil.rmtree(job.folder(cache))
+def discard(cache: Path, key: str) -> None:
+    """Forget a job and all that was made from it, so that no score outlives its model."""
+    for result in list(cache.glob(f"*/{RESULT}")):
+        if result.exists() and key.encode() in result.read_bytes():  # it is among the needs
+            discard(cache, result.parent.name)
+    if (cache / key).exists():
+        with _lock(cache, key):
+            shutil.rmtree(cache / key)
 
 
-def _lock(cache: Path, job: Job) -> FileLock:
-    return FileLock(cache / f"{job.key}.lock")
+def _lock(cache: Path, key: str) -> FileLock:
+    return FileLock(cache / f"{key}.lock")
 
 
 def _sha256(path: Path) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from genpapers.errors import UserError
-from genpapers.files import REFERENCES
+from genpapers.files import REFERENCE, REFERENCES
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Parameters:
     epochs: int | None
     device: str
     precision: str
-    reference: str | None
+    reference: Path | None  # the folder whose records are shown as the reference
     out: Path | None
     force: bool
     sweeps: dict[str, tuple[Any, ...]] = field(default_factory=dict)
@@ -84,8 +84,7 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: dict[str, Sw
         names = tuple(_choice("experiments", n, choices) for n in _items(values["experiments"]))
     lists = {n: _numbers(n, values[n], sweep) for n, sweep in sweeps.items() if n in values}
     epochs, seeds = _count("epochs", values["epochs"]), _count("seeds", values["seeds"])
-    if values["reference"] is not None:
-        _choice("reference", values["reference"], list(REFERENCES))
+    reference = None if values["reference"] is None else _reference(str(values["reference"]))
 
     changes: dict[str, Any] = {
         name: ",".join(f"{n:g}" for n in numbers) for name, numbers in lists.items()
@@ -99,7 +98,7 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: dict[str, Sw
                 f"The reference profile trains nothing, so {next(iter(changed))} has no effect. "
                 "Choose the profile demo, quick or full."
             )
-        changed = {"reference": values["reference"]} if values["reference"] else {}
+        changed = {"reference": reference.name} if reference and reference != REFERENCE else {}
     return Parameters(
         profile=profile,
         experiments=tuple(experiments) if names and "all" in names else names,
@@ -107,7 +106,7 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: dict[str, Sw
         epochs=epochs,
         device=str(values["device"]),
         precision=str(values["precision"]),
-        reference=values["reference"],
+        reference=reference,
         out=None if values["out"] is None else Path(str(values["out"])).expanduser().resolve(),
         force=_choice("force", str(values["force"]).lower(), ["true", "false"]) == "true",
         sweeps=lists,
@@ -119,6 +118,13 @@ def _choice(name: str, value: Any, choices: list[str]) -> str:
     if value not in choices:
         raise UserError(f"{name} cannot be {value!r}. Choose from: {', '.join(choices)}.")
     return value
+
+
+def _reference(name: str) -> Path:
+    folder = REFERENCES.get(name) or Path(name).expanduser().resolve()
+    if not (folder / "records").is_dir():
+        raise UserError(f"reference takes main, quick or a results folder; got {name!r}.")
+    return folder
 
 
 def _items(value: Any) -> list[str]:

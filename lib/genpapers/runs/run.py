@@ -55,13 +55,13 @@ class Run:
                     corpora.locate(corpus, file)
         jobs = self.unfinished(plans)
         for job in filter(self._to_force, jobs):
-            cache.discard(self.cache, job)
+            cache.discard(self.cache, job.key)
             self._forced.add(job.key)
         scheduler.compute_all(self.cache, jobs, self.hardware, processes)
         return jobs
 
     def record(self, name: str) -> Record | None:
-        """Write and return the fullest record of an experiment that the cache holds.
+        """Return the fullest record of an experiment that today's code would make, and keep it.
 
         So a headline run after a whole one does not shrink the tables in their folder.
         """
@@ -79,6 +79,11 @@ class Run:
                 record = Record(name, self.parameters.profile.name, plan.about, rows, results)
                 records.save(self.folder, record)
                 return record
+            file = records.path(self.folder, name)
+            if file.exists() and not self.parameters.force:  # it may have outlived the cache
+                earlier = records.load(file)
+                if earlier.jobs.keys() == {job.key for job in jobs}:
+                    return earlier
         return None
 
     def _plan(self, name: str, whole: bool) -> Plan:

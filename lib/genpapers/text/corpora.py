@@ -33,8 +33,13 @@ def locate(corpus: str, name: str) -> Path:
     """
     if folder := os.environ.get(OFFLINE_FOLDER):
         return _check(Path(folder).expanduser(), corpus, name)
-    import pooch  # not at the top: a machine that only trains need not have it
-
+    try:
+        import pooch  # not at the top: a machine that only trains need not have it
+    except ModuleNotFoundError:
+        raise UserError(
+            f"Downloading {corpus} needs pooch. Install it, or run `genpapers fetch DIR` on another "
+            f"machine, copy DIR here and set {OFFLINE_FOLDER}=DIR."
+        ) from None
     return download(DATA / "corpora" if IN_CHECKOUT else pooch.os_cache("genpapers"), corpus, name)
 
 

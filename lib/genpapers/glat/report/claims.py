@@ -1,7 +1,8 @@
 """The paper's fifteen claims, each with the rule that decides it.
 
-An ordering holds when the interval of the paired difference lies above zero. A "large" effect
-must reach about half the paper's. A tie holds when the interval lies within `TIE` BLEU of zero.
+An ordering holds when the interval of the paired difference lies above zero, whatever its size.
+Where a claim says "far" or "much" of BLEU, the difference must reach about half the paper's. A tie
+holds when the interval lies within `TIE` BLEU of zero.
 """
 
 from collections.abc import Callable
@@ -43,11 +44,14 @@ def _no_glancing(record: Record) -> Estimate:
 
 
 def _largest_fixed(record: Record) -> Estimate:
-    return bleu(record, "fixed", measures.settings_of(record, "fixed")[-1])
+    return bleu(record, "fixed", "0.4")
 
 
 def _fall(setting: str, field: str) -> Measure:
-    """A logged per cent in the first fifth of training, minus the same in the last fifth."""
+    """A logged per cent in the first fifth of training, minus the same in the last fifth.
+
+    There are no test sentences here: the interval resamples seeds and points of the curve.
+    """
 
     def measure(record: Record) -> Estimate:
         shares = measures.curve(record, "adaptive", setting, field)
@@ -138,8 +142,8 @@ CLAIMS = [
         "glat_ratio",
         [
             _positive("BLEU of best fixed minus none", _best("fixed"), _no_glancing),
-            _positive("BLEU of best fixed minus largest", _best("fixed"), _largest_fixed),
-            _positive("BLEU of none minus largest", _no_glancing, _largest_fixed),
+            _positive("BLEU of best fixed minus 0.4", _best("fixed"), _largest_fixed),
+            _positive("BLEU of none minus 0.4", _no_glancing, _largest_fixed),
         ],
         f"The paper's rise rests on a single point, from one run. {_RAW}",
     ),
@@ -203,7 +207,7 @@ CLAIMS = [
     ),
     Claim(
         12,
-        "The five ways to choose slots are about as good, and 1 − p_ref beats p_ref.",
+        "Each way to choose slots is about as good as chance, and 1 − p_ref beats p_ref.",
         "glat_selection",
         [
             *(

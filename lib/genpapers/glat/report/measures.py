@@ -26,16 +26,10 @@ def bleu(record: Record, system: str, setting: str = "", split: str = "test") ->
 
 def best_setting(record: Record, system: str) -> str:
     """Return a system's best setting on the validation split. No glancing is not a setting."""
-    settings = settings_of(record, system)
-    return max(settings, key=lambda setting: bleu(record, system, setting, "valid").value)
-
-
-def settings_of(record: Record, system: str) -> list[str]:
-    """Return the ratios that a way of glancing was trained with, in rising order."""
     rows = [row for row in record.systems("Evaluation") if row != ("fixed", "0.0")]
-    if found := [setting for name, setting in rows if name == system]:
-        return found
-    raise NotRecorded(system)
+    if not (settings := [setting for name, setting in rows if name == system]):
+        raise NotRecorded(system)
+    return max(settings, key=lambda setting: bleu(record, system, setting, "valid").value)
 
 
 def repetition(record: Record, system: str, setting: str = "") -> Estimate:
