@@ -270,16 +270,24 @@ lab.verdict(11)
 lab.plot(plots.SPEEDUP)
 
 # %% [markdown]
-# A small number beside a point is its beam width or its number of passes. Now give each system 128
-# sentences at once. AT then fills the processor too, and what is left to save is little more than
-# the overhead of its steps.
+# A small number beside a point is its beam width or its number of passes. The table also gives each
+# system 128 sentences at once.
 
 # %%
 lab.table(tables.MAIN, "speedup", "latency_ms", "batched_speedup", "throughput")
 lab.verdict(2, 9)
 
 # %% [markdown]
-# The speed-up is not one number: AT's time grows with the sentence, so longer text would show more.
+# A speed-up belongs to a machine. A GPU mostly waits for its next instruction with models this
+# small, so it counts passes, and more slots or sentences come almost free. A CPU pays for the
+# arithmetic: NPD's seven candidates are dear, and in a batch AT keeps the processor busy too, which
+# leaves one pass little to save. We keep a reference of each kind, and here is the other one.
+
+# %%
+lab.other_reference(tables.MAIN, "bleu", "speedup", "latency_ms", "batched_speedup", "throughput")
+
+# %% [markdown]
+# It belongs to a corpus, too: AT's time grows with the sentence, so longer text would show more.
 
 # %%
 lab.plot(plots.LATENCY)
@@ -419,7 +427,7 @@ lab.verdict(14)
 #
 # Each rule was fixed before the results were in. A claim *holds* when the whole interval of each of
 # its clauses is on the claimed side, *fails* when one is wholly on the other side, and is otherwise
-# *undecided*. A claim that fails on small models and captions may still be true of WMT.
+# *undecided*, as it is when a clause was not run. A claim that fails on small models and captions may still be true of WMT.
 
 # %%
 lab.finish()

@@ -34,7 +34,7 @@ def adopt(folder: Path, reference: str) -> None:
             )
     for record in found:
         records.save(REFERENCES[reference], record)
-        commits = " and ".join(record.distinct("commit"))
+        commits = " and ".join(record.commits)
         log.info("Adopted %s: %s, commit %s", record.experiment, record.profile, commits)
 
 

@@ -57,7 +57,7 @@ def panels(plot: Plot, sources: Sequence[Source]) -> Figure:
         axes.set_title(source.title)
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    columns = min(len(legend), 2 * len(sources))
+    columns = min(len(legend), len(sources) + 2)
     figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=columns)
     return figure
 

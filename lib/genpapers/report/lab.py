@@ -81,7 +81,7 @@ class Lab:
         if asked and not (self.parameters.experiments or self.parameters.profile.everything):
             print("Only its headline systems are part of this run; --all adds the others.")
         if reference := found.get(scores.REFERENCE):
-            commits = " and ".join(reference.distinct("commit"))
+            commits = " and ".join(reference.commits)
             print(f"Reference: profile {reference.profile}, commit {commits}.")
 
     def records(self, experiment: str) -> dict[str, Record]:
@@ -105,8 +105,15 @@ class Lab:
 
     def table(self, table: Table, *metrics: str, systems: Sequence[str] | None = None) -> None:
         """Show some metrics of a table, for these systems or all."""
-        chosen = {metric: self.report.metrics[metric] for metric in metrics}
-        display(HTML(tables.render(self.sources(table), chosen, self.report.label, systems)))
+        self._show_table(self.sources(table), metrics, systems)
+
+    def other_reference(self, table: Table, *metrics: str) -> None:
+        """Show a table from the committed reference that `table` does not show."""
+        shown = self.records(table.experiment).get(scores.REFERENCE)
+        for folder in REFERENCES.values():
+            path = records.path(folder, table.experiment)
+            if path.exists() and (record := records.load(path)) != shown:
+                self._show_table([scores.measured(scores.REFERENCE, table, record)], metrics, None)
 
     def plot(self, plot: Plot) -> None:
         """Draw, save and show a plot of a table."""
@@ -154,6 +161,12 @@ class Lab:
         summary.replace_rows(self.folder / "claims.csv", rows, "paper", [paper])
         summary.write_index(self.folder)
         display(HTML(views.scorecard(judged)))
+
+    def _show_table(
+        self, sources: list[Source], metrics: Sequence[str], systems: Sequence[str] | None
+    ) -> None:
+        chosen = {metric: self.report.metrics[metric] for metric in metrics}
+        display(HTML(tables.render(sources, chosen, self.report.label, systems)))
 
     def _judge(self, claim: Claim) -> dict[str, Verdict]:
         names = [scores.REFERENCE] + [scores.THIS_RUN] * (

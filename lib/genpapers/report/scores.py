@@ -28,12 +28,13 @@ class Score:
 
 @dataclass(frozen=True)
 class Table:
-    """How to get a table's scores from an experiment's record, and what its footnote adds."""
+    """How to get a table's scores from an experiment's record, and what to say of their making."""
 
     name: str
     experiment: str
     scores: Callable[[Record], Iterable[Score]]
-    method: Callable[[Record], str]
+    method: Callable[[Record], str]  # for the footnote
+    machine: Callable[[Record], str] | None = None  # for a figure's title, if it shows times
 
     def frame(self, record: Record) -> pd.DataFrame:
         """Return the scores as rows of `summary.csv`."""
@@ -63,6 +64,8 @@ def measured(name: str, table: Table, record: Record) -> Source:
     seeds = f"{record.seeds} seed{'s' * (record.seeds > 1)}"
     note = f"profile {record.profile}; {record.about}; {seeds}; {table.method(record)}"
     title = f"{name}: {record.profile}, {seeds}\n{record.about.split(';')[0]}"
+    if table.machine:
+        title += f"\n{table.machine(record)}"
     return Source(name, table.frame(record), title, note)
 
 

@@ -38,6 +38,11 @@ class Record:
     def seeds(self) -> int:
         return len({row["seed"] for row in self.rows})
 
+    @property
+    def commits(self) -> list[str]:
+        """Return the commits that made the jobs; a cached job may be older than the others."""
+        return sorted({job["commit"] for job in self.jobs.values()})
+
     def systems(self, kind: str) -> list[tuple[str, str]]:
         """Return each system and setting that has a job of this kind, in the experiment's order."""
         rows = (row for row in self.rows if self.jobs[row["key"]]["kind"] == kind)
@@ -50,10 +55,6 @@ class Record:
         if found := [job["data"] for job in jobs if job["kind"] == kind]:
             return found
         raise NotRecorded(f"{system} {setting}".strip() or kind)
-
-    def distinct(self, field: str) -> list[str]:
-        """Return the different values of a field, such as `commit`, among the jobs."""
-        return sorted({job[field] for job in self.jobs.values()})
 
 
 def path(folder: Path, experiment: str) -> Path:

@@ -37,8 +37,8 @@ def locate(corpus: str, name: str) -> Path:
         import pooch  # not at the top: a machine that only trains need not have it
     except ModuleNotFoundError:
         raise UserError(
-            f"Downloading {corpus} needs pooch. Install it, or run `genpapers fetch DIR` on another "
-            f"machine, copy DIR here and set {OFFLINE_FOLDER}=DIR."
+            f"Downloading {corpus} needs pooch. Install it, or run `genpapers fetch DIR` on "
+            f"another machine, copy DIR here and set {OFFLINE_FOLDER}=DIR."
         ) from None
     return download(DATA / "corpora" if IN_CHECKOUT else pooch.os_cache("genpapers"), corpus, name)
 

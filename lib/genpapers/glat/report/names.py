@@ -92,4 +92,5 @@ def label(system: str, setting: str = "") -> str:
 def look(system: str) -> dict[str, Any]:
     """Return a system's colour, marker and legend entry."""
     colour, marker = _LOOKS[system]
-    return {"color": colour, "marker": marker, "label": label(system)}
+    size = 11 if marker == "*" else 6
+    return {"color": colour, "marker": marker, "markersize": size, "label": label(system)}

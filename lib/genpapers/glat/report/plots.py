@@ -31,10 +31,10 @@ def speedup(axes: Axes, scores: pd.DataFrame) -> None:
         y = speed.loc[x.index]
         axes.errorbar(
             x["value"], y["value"], interval(y), interval(x),
-            linestyle=":", markersize=7, elinewidth=0.7, **look(system),
+            linestyle=":", elinewidth=0.7, **look(system),
         )  # fmt: skip
         for (_, setting), *point in zip(x.index, x["value"], y["value"], strict=True):
-            axes.annotate(setting, tuple(point), (4, 4), textcoords="offset points", fontsize=8)
+            axes.annotate(setting, tuple(point), (-4, -11), textcoords="offset points", ha="right")
     axes.set(xlabel="BLEU", ylabel="speed-up on one sentence (×)", ylim=(0, None))
 
 
@@ -56,7 +56,7 @@ def source_length(axes: Axes, scores: pd.DataFrame) -> None:
 def glanced(axes: Axes, scores: pd.DataFrame) -> None:
     """The curriculum that glancing sets itself."""
     for (system, metric), rows in scores.groupby(["system", "metric"], sort=False):
-        what, line = ("guessed wrong", ":") if metric == "wrong" else ("shown", "-")
+        what, line = ("wrong", ":") if metric == "wrong" else ("shown", "-")
         axes.plot(
             100 * rows["setting"].astype(float), rows["value"],
             line, color=look(system)["color"], label=f"{label(system)}: {what}",

@@ -126,16 +126,20 @@ def _signature(record: Record) -> str:
     )
 
 
-def _machine(record: Record) -> str:
+def _timing(record: Record) -> str:
     machine = record.data("Timing")[0]["machine"]
     return f"first seed timed in float32 on {machine}; single sentences use one CPU thread"
 
 
-MAIN = Table("glat_main", "glat_main", main, lambda r: f"{_signature(r)}; {_machine(r)}")
+def _machine(record: Record) -> str:
+    return f"timed on {record.data('Timing')[0]['machine'].split(',')[0]}"
+
+
+MAIN = Table("glat_main", "glat_main", main, lambda r: f"{_signature(r)}; {_timing(r)}", _machine)
 LENGTHS = Table("glat_lengths", "glat_main", lengths, _signature)
 BLANK_PENALTY = Table("glat_blank_penalty", "glat_main", blank_penalty, _signature)
 SOURCE_LENGTH = Table("glat_source_length", "glat_main", source_length, _signature)
-LATENCY = Table("glat_latency", "glat_main", latency, _machine)
+LATENCY = Table("glat_latency", "glat_main", latency, _timing, _machine)
 GLANCED = Table("glat_glanced", "glat_main", glanced, lambda _: "training batches")
 RATIO = _ablation("glat_ratio", ("adaptive", "0.3"))
 SELECTION = _ablation("glat_selection", ("random", None))
