@@ -421,7 +421,7 @@ lab.verdict(14)
 # | CTC glancing | longest common subsequence; the code flips a coin for each slot | exactly $S$ slots of the best alignment, a blank shown as a blank | unknown |
 # | CTC decoding | plain argmax | a blank penalty chosen on validation data | raises CTC; measured in section 4 |
 # | Mask-Predict | quoted from its own paper | trained here, and decoded at one length | lower than with several lengths |
-# | Soft copy | no temperature given | $\tau = 0.3$, not tuned | may understate it |
+# | Soft copy | no temperature given | $\tau = 0.3$ | 1 and 3 did about as well on validation data |
 #
 # ## 10. The verdicts
 #

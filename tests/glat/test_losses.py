@@ -7,7 +7,7 @@ from torch.testing import assert_close
 
 from genpapers.glat import ctc, losses
 from genpapers.glat.glancing import Glancing
-from genpapers.glat.methods import CTC, GLAT, GLAT_CTC, NAT
+from genpapers.glat.methods import AT, CTC, GLAT, GLAT_CTC, NAT
 from genpapers.glat.model import make_slots
 from genpapers.text.batches import pad, unpad
 from genpapers.text.special import BLANK, FIRST_WORD, PAD
@@ -116,6 +116,18 @@ def test_ctc_loss_and_gradients_match_torchs(method):
     assert_close(found["loss"], theirs)
     assert_close(gradients(found["loss"], model), gradients(theirs, model), atol=1e-4, rtol=1e-3)
     assert found["unfit"] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("method", [AT, NAT, replace(NAT, inputs="mask"), CTC])
+def test_bfloat16_gives_a_full_batchs_embedding_gradient(method):
+    """Each row's gradient adds up all uses of its token, and the blank and [MASK] have many."""
+    model, source, target = method.build(VOCABULARY, TINY), batch(*[12] * 128), batch(*[12] * 128)
+    found = []
+    for dtype in (torch.bfloat16, torch.float32):
+        for parameter in model.parameters():
+            parameter.data = parameter.data.to(dtype)
+        found.append(gradients(method.loss(model, source, target, START)["loss"], model)[0].float())
+    assert (found[0] - found[1]).norm() < 0.1 * found[1].norm()
 
 
 def test_a_ctc_guess_that_collapses_to_the_reference_has_no_errors():

@@ -127,4 +127,7 @@ def _train_pass(
 
 def _ctc_scores(model: OnePass, states: Tensor, target: Tensor) -> Tensor:
     """Return the logits of the target's own tokens and the blank, (batch, slots, 2T + 1)."""
-    return (states @ F.embedding(ctc.state_tokens(target), model.lexicon.weight).mT).float()
+    # Looked up in float32: the blank's gradient is a sum of thousands of like terms, which a CPU
+    # would add up in bfloat16, where the sum soon stops growing.
+    vectors = F.embedding(ctc.state_tokens(target), model.lexicon.weight.float())
+    return (states @ vectors.to(states.dtype).mT).float()

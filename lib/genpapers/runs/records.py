@@ -78,4 +78,4 @@ def load(file: Path) -> Record:
             raise UserError(f"{file} has format {found}; upgrade genpapers to read it.")
         return Record(**content)
     except (lzma.LZMAError, ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{file} is damaged or is no record; restore or remake it.") from error
+        raise UserError(f"{file} is damaged or is no record; restore it, or delete it.") from error
