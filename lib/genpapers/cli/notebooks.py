@@ -49,9 +49,8 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
             request_save_on_cell_execute=False,
             stderr_file=sys.stderr,
             config=Config(KernelManager={"transport_encryption": "auto"}),
-            extra_arguments=[
-                "--log-level=CRITICAL"
-            ],  # the kernel logs its own shutdown as an error
+            # The kernel logs its own shutdown as an error.
+            extra_arguments=["--log-level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as error:
         cause = error.evalue if error.ename == "UserError" else f"{error.ename}: {error.evalue}"

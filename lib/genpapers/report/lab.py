@@ -52,7 +52,7 @@ class Lab:
 
     def cost(self) -> None:
         """Say how much of the work is still to do."""
-        if self.parameters.profile.name == "reference":
+        if not self.parameters.profile.trains:
             print("Profile reference: everything is redrawn from the committed records.")
             return
         plans = filter(None, map(self._run.asked_for, self.report.paper.experiments))
@@ -76,7 +76,7 @@ class Lab:
             print(f"{experiment}: models trained or resumed: {trained}; took {seconds:.0f} s.")
         elif scores.THIS_RUN in found:
             print(f"{experiment}: loaded from the cache; nothing was trained.")
-        elif not asked and self.parameters.profile.name != "reference":
+        elif not asked and self.parameters.profile.trains:
             print(f"{experiment}: not part of this run. Add --all, or -p experiments {experiment}.")
         if asked and not (self.parameters.experiments or self.parameters.profile.everything):
             print("Only its headline systems are part of this run; --all adds the others.")
@@ -146,7 +146,7 @@ class Lab:
     def finish(self) -> None:
         """Show all verdicts; write the folder's `summary.csv`, `claims.csv` and `index.html`."""
         report, paper = self.report, self.report.paper.name
-        own = scores.REFERENCE if self.parameters.profile.name == "reference" else scores.THIS_RUN
+        own = scores.THIS_RUN if self.parameters.profile.trains else scores.REFERENCE
         frames = [s.scores for table in report.tables for s in self.sources(table) if s.name == own]
         rows = pd.concat(frames) if frames else pd.DataFrame(columns=scores.COLUMNS)
         names = [table.name for table in report.tables]
@@ -169,9 +169,9 @@ class Lab:
         display(HTML(tables.render(sources, chosen, self.report.label, systems)))
 
     def _judge(self, claim: Claim) -> dict[str, Verdict]:
-        names = [scores.REFERENCE] + [scores.THIS_RUN] * (
-            self.parameters.profile.name != "reference"
-        )
+        names = [scores.REFERENCE]
+        if self.parameters.profile.trains:
+            names.append(scores.THIS_RUN)
         return {n: claims.judge(claim, self.records(claim.experiment).get(n)) for n in names}
 
     def _reference(self, experiment: str) -> Record | None:

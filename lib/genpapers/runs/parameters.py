@@ -20,6 +20,11 @@ class Profile:
     everything: bool  # run every experiment, not only the headline ones
     evidence: bool  # results on real corpora, which can bear a verdict
 
+    @property
+    def trains(self) -> bool:
+        """Say whether a run computes records of its own, or only redraws the reference."""
+        return self.seeds > 0
+
 
 PROFILES = {
     profile.name: profile
@@ -92,7 +97,7 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: dict[str, Sw
     changes |= {"epochs": epochs, "seeds": None if seeds == profile.seeds else seeds}
     changes |= {name: values[name] for name in ("device", "precision") if values[name] != "auto"}
     changed = {name: str(value) for name, value in sorted(changes.items()) if value is not None}
-    if profile.name == "reference":
+    if not profile.trains:
         if changed:
             raise UserError(
                 f"The reference profile trains nothing, so {next(iter(changed))} has no effect. "

@@ -32,7 +32,7 @@ class Run:
     def asked_for(self, name: str) -> Plan | None:
         """Return the part of an experiment that the parameters ask for, if any."""
         given, experiment = self.parameters, self.paper.experiments[name]
-        if given.profile.name == "reference":
+        if not given.profile.trains:
             return None
         if given.experiments is not None:
             return self._plan(name, whole=True) if name in given.experiments else None
@@ -42,14 +42,14 @@ class Run:
 
     def unfinished(self, plans: Iterable[Plan]) -> list[Job]:
         """Return the jobs that these plans would have to compute."""
-        jobs = with_needs([row.job for plan in plans for row in plan.rows])
+        jobs = _jobs(plans)
         return [job for job in jobs if self._to_force(job) or not cache.load(self.cache, job)]
 
     def compute(self, names: Iterable[str], processes: int = 1) -> list[Job]:
         """Finish what is asked for of these experiments; return the jobs that it took."""
         plans = [plan for name in names if (plan := self.asked_for(name))]
         # A corpus that is not right stops the run before any work, and before `force` discards.
-        for job in with_needs([row.job for plan in plans for row in plan.rows]):
+        for job in _jobs(plans):
             for corpus, files in job.checksums().items():
                 for file in files:
                     corpora.locate(corpus, file)
@@ -65,11 +65,11 @@ class Run:
 
         So a headline run after a whole one does not shrink the tables in their folder.
         """
-        if self.parameters.profile.name == "reference":
+        if not self.parameters.profile.trains:
             return None
         for whole in (True, False) if self.paper.experiments[name].headline else (True,):
             plan = self._plan(name, whole)
-            jobs = with_needs([row.job for row in plan.rows])
+            jobs = _jobs([plan])
             results = {job.key: result for job in jobs if (result := cache.load(self.cache, job))}
             if len(results) == len(jobs):
                 rows = [
@@ -91,6 +91,10 @@ class Run:
 
     def _to_force(self, job: Job) -> bool:
         return self.parameters.force and job.key not in self._forced
+
+
+def _jobs(plans: Iterable[Plan]) -> list[Job]:
+    return with_needs([row.job for plan in plans for row in plan.rows])
 
 
 def claim_folder(paper: str, parameters: Parameters) -> Path:
