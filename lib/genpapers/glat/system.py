@@ -60,11 +60,12 @@ class System:
         source = pad(sources).to(self.model.lexicon.weight.device)
         if isinstance(self.model, OnePass):
             return unpad(self._fill_slots(self.model, source, lengths))
-        steps, first = CachedSteps(self.model, source), source.new_full((len(source),), BOS)
+        steps, first = CachedSteps(self.model, source), source.new_full((len(source), 1), BOS)
         limits = [2 * len(sentence) + 10 for sentence in sources]  # its own, not the batch's
         if self.how.beam == 1:
             return greedy_search(steps, first, limits, EOS)
-        return [best.tokens for best in beam_search(steps, first, limits, EOS, width=self.how.beam)]
+        found = beam_search(steps, first, limits, EOS, width=self.how.beam, narrowing=True)
+        return [best.tokens for (best,) in found]
 
     def _fill_slots(
         self, model: OnePass, source: torch.Tensor, given: list[int] | None

@@ -1,8 +1,18 @@
 """All that a search knows of a model."""
 
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
+import torch
 from torch import Tensor
+
+from genpapers.errors import UserError
+
+NOTHING = -1  # pads a batch of prompts on the left; it is no token of any vocabulary
+
+# Turns the next token's scores, (rows, vocabulary), into new scores, with -infinity for a token
+# that is out. It also gets each row's tokens so far, (rows, time), and changes neither in place.
+Rule = Callable[[Tensor, Tensor], Tensor]
 
 
 class Steps(Protocol):
@@ -13,3 +23,38 @@ class Steps(Protocol):
 
     def reorder(self, rows: Tensor) -> None:
         """Go on with these rows only, in this order. A row may appear more than once."""
+
+
+class Prefixes:
+    """A model with a rule, and the tokens of each row, which only a rule needs."""
+
+    def __init__(self, model: Steps, prompts: Tensor, rule: Rule | None) -> None:
+        self._model, self._rule = model, rule
+        self._tokens = prompts[:, :-1]
+
+    def step(self, tokens: Tensor, *, normalise: bool = False) -> Tensor:
+        """Read one token a row; return logits or log-probabilities, as the rule leaves them."""
+        scores = self._model.step(tokens)
+        if normalise:
+            scores = scores.log_softmax(-1)
+        if self._rule is None:
+            return scores
+        self._tokens = torch.cat([self._tokens, tokens[:, None]], dim=1)
+        return self._rule(scores, self._tokens)
+
+    def reorder(self, rows: Tensor) -> None:
+        """Go on with these rows only, in this order."""
+        self._model.reorder(rows)
+        if self._rule is not None:
+            self._tokens = self._tokens[rows]
+
+
+def check_limits(limits: Sequence[int], prompts: Tensor) -> None:
+    """Refuse limits that no search can keep."""
+    if len(limits) != len(prompts) or min(limits, default=1) < 1:
+        raise UserError(f"Each of the {len(prompts)} rows needs a limit of 1 token or more.")
+
+
+def all_banned() -> UserError:
+    """Return the error for a row that has no token left to take."""
+    return UserError("The rules ban every token, so decoding cannot go on. Ban fewer.")

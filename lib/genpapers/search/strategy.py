@@ -1,0 +1,80 @@
+"""A way to decode, as settings: one search, and the rules before each choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from genpapers.errors import UserError
+from genpapers.search import bans, rules
+from genpapers.search.beam import beam_search
+from genpapers.search.greedy import greedy_search
+from genpapers.search.sampling import sample
+from genpapers.search.steps import Steps, all_banned
+
+# In the order that transformers applies them. Each sees the renormalised result of the last.
+RESHAPING = ("temperature", "top_k", "nucleus", "min_p", "typical", "epsilon", "eta")
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """Greedy search by default. Any of `RESHAPING` makes it sample; temperature 1 is pure sampling.
+
+    Attributes:
+        beam: the width. `alpha` and `narrowing` are those of `beam_search`.
+        block: no n-gram of this length may occur twice, the prompt included.
+        banned: tokens that may never be written.
+    """
+
+    beam: int = 1
+    alpha: float = 1.0
+    narrowing: bool = False
+    block: int | None = None
+    banned: tuple[int, ...] = ()
+    temperature: float | None = None
+    top_k: int | None = None
+    nucleus: float | None = None
+    min_p: float | None = None
+    typical: float | None = None
+    epsilon: float | None = None
+    eta: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.samples and self.beam != 1:
+            raise UserError(f"Choose a beam or a sampling rule ({', '.join(RESHAPING)}), not both.")
+
+    @property
+    def samples(self) -> bool:
+        return any(getattr(self, name) is not None for name in RESHAPING)
+
+    def apply(self, scores: Tensor, history: Tensor) -> Tensor:
+        """Apply all the rules to (rows, vocabulary), given each row's tokens so far."""
+        if self.block is not None:
+            scores = bans.block_ngrams(scores, history, self.block)
+        if self.banned:
+            scores = bans.ban(scores, self.banned)
+        if self.samples and not scores.amax(-1).isfinite().all():
+            raise all_banned()
+        for name in RESHAPING:
+            if (value := getattr(self, name)) is not None:
+                scores = getattr(rules, name)(scores, value)
+        return scores
+
+    def decode(
+        self,
+        model: Steps,
+        prompts: Tensor,
+        limits: Sequence[int],
+        eos: int | None,
+        generator: torch.Generator,
+    ) -> list[list[int]]:
+        """Return one output for each row. The arguments are those of `sample`."""
+        rule = self.apply if self.samples or self.banned or self.block is not None else None
+        task = (model, prompts, limits, eos, rule)
+        if self.samples:
+            return sample(*task, generator=generator)
+        if self.beam == 1:
+            return greedy_search(*task)
+        found = beam_search(*task, width=self.beam, alpha=self.alpha, narrowing=self.narrowing)
+        return [best.tokens for (best,) in found]
