@@ -56,18 +56,24 @@ def split_heads(features: Tensor, heads: int) -> Tensor:
 class SelfAttention(nn.Module):
     """A sequence attends to itself, and to its cached past."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, bias: bool) -> None:
         super().__init__()
         self.heads = heads
-        self.query_key_value = nn.Linear(width, 3 * width, bias=False)
-        self.output = nn.Linear(width, width, bias=False)
+        self.query_key_value = nn.Linear(width, 3 * width, bias)
+        self.output = nn.Linear(width, width, bias)
 
     def forward(
-        self, states: Tensor, rotation: Rotation, mask: Tensor | None, past: KeysValues | None
+        self,
+        states: Tensor,
+        rotation: Rotation | None,
+        mask: Tensor | None,
+        past: KeysValues | None,
     ) -> Tensor:
         projected = split_heads(self.query_key_value(states), 3 * self.heads)
         queries_keys, values = projected.split_with_sizes([2 * self.heads, self.heads], dim=1)
-        queries, keys = rotate(queries_keys, rotation).chunk(2, dim=1)
+        if rotation is not None:
+            queries_keys = rotate(queries_keys, rotation)
+        queries, keys = queries_keys.chunk(2, dim=1)
         if past is not None:
             past.append(keys, values)
             keys, values = past.keys, past.values

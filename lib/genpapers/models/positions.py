@@ -7,7 +7,7 @@ from genpapers.errors import UserError
 
 MAX_POSITIONS = 1024
 
-Rotation = tuple[Tensor, Tensor]  # cosines and signed sines, each (time, head width)
+Rotation = tuple[Tensor, Tensor]  # cosines and signed sines, each (..., time, head width)
 
 
 class Positions(nn.Module):
@@ -31,6 +31,11 @@ class Positions(nn.Module):
             raise UserError(f"A sequence has {span.stop} tokens; the limit is {MAX_POSITIONS}.")
         rotation = self.cos[span].to(inputs.dtype), self.sin[span].to(inputs.dtype)
         return inputs + self.sinusoids[span].to(inputs.dtype), rotation
+
+    def at(self, inputs: Tensor, places: Tensor) -> tuple[Tensor, Rotation]:
+        """Do the same for rows that each have their own positions, (batch, time)."""
+        cos, sin = (table[places[:, None]].to(inputs.dtype) for table in (self.cos, self.sin))
+        return inputs + self.sinusoids[places].to(inputs.dtype), (cos, sin)
 
 
 def rotate(heads: Tensor, rotation: Rotation) -> Tensor:

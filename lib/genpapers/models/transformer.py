@@ -1,5 +1,6 @@
 """The Transformer block, and the encoder and decoder that are stacks of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from torch import Tensor, nn
@@ -47,26 +48,34 @@ class Residual(nn.Module):
 
 
 class FeedForward(nn.Module):
-    r""":math:`W_2 \max(0, W_1 x)`, at each position alone."""
+    r""":math:`W_2 f(W_1 x)`, at each position alone."""
 
-    def __init__(self, size: Size) -> None:
+    def __init__(self, size: Size, bias: bool, activation: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
-        self.widen = nn.Linear(size.width, size.feed_forward, bias=False)
-        self.narrow = nn.Linear(size.feed_forward, size.width, bias=False)
+        self.widen = nn.Linear(size.width, size.feed_forward, bias)
+        self.activation = activation
+        self.narrow = nn.Linear(size.feed_forward, size.width, bias)
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.narrow(self.widen(states).relu_())
+        return self.narrow(self.activation(self.widen(states)))
 
 
 class Block(nn.Module):
     """Self-attention, then attention to the source if there is one, then a feed-forward layer."""
 
-    def __init__(self, size: Size, *, sees_source: bool) -> None:
+    def __init__(
+        self,
+        size: Size,
+        *,
+        sees_source: bool,
+        bias: bool = False,
+        activation: Callable[[Tensor], Tensor] = Tensor.relu_,
+    ) -> None:
         super().__init__()
-        self.look_around = Residual(size, SelfAttention(size.width, size.heads))
+        self.look_around = Residual(size, SelfAttention(size.width, size.heads, bias))
         if sees_source:
             self.look_at_source = Residual(size, CrossAttention(size.width, size.heads))
-        self.feed_forward = Residual(size, FeedForward(size))
+        self.feed_forward = Residual(size, FeedForward(size, bias, activation))
         for name, weight in self.named_parameters():
             if name.endswith(("output.weight", "narrow.weight")):
                 nn.init.zeros_(weight)  # a new block changes nothing, which speeds a short run
@@ -74,7 +83,7 @@ class Block(nn.Module):
     def forward(
         self,
         states: Tensor,
-        rotation: Rotation,
+        rotation: Rotation | None,
         mask: Tensor | None,
         past: KeysValues | None = None,
         source: tuple[KeysValues, Tensor] | None = None,

@@ -9,6 +9,7 @@ Wording and word order are free, so a model that guesses each word alone mixes t
 must be copied. Every choice is uniform, so the probability of a sentence is known.
 """
 
+import functools
 import itertools
 import math
 import random
@@ -59,9 +60,11 @@ class Sentence:
     log_probability: float  # of `text`: no language model can do better on average
 
 
-def draw(rng: random.Random) -> Sentence:
-    """Draw one sentence."""
+def draw(rng: random.Random, like: Sentence | None = None) -> Sentence:
+    """Draw one sentence, or one with the topic and sentiment of another."""
     topic, sentiment = rng.choice(list(SUBJECTS)), rng.choice(list(VERBS))
+    if like is not None:
+        topic, sentiment = like.topic, like.sentiment
     slots: list[Collection[str]] = [
         OPENINGS, TIMES, SUBJECTS[topic], VERBS[sentiment],
         ADJECTIVES[sentiment], OBJECTS[topic], TOWNS,
@@ -90,6 +93,14 @@ def sample(count: int, seed: int) -> list[Sentence]:
         sentence = draw(rng)
         sentences[sentence.text] = sentence
     return list(sentences.values())
+
+
+@functools.cache
+def documents(split: str) -> list[list[Sentence]]:
+    """Return a split's documents: each has six sentences, of one topic and one sentiment."""
+    rng = random.Random(split)
+    firsts = [draw(rng) for _ in range(600 if split == "train" else 60)]
+    return [[first, *(draw(rng, first) for _ in range(5))] for first in firsts]
 
 
 def _tidy(text: str) -> str:

@@ -45,6 +45,11 @@ class Subwords:
     def __len__(self) -> int:
         return len(self._processor)
 
+    @property
+    def names(self) -> list[str]:
+        """Return every piece, in the order of the ids."""
+        return self.pieces(range(len(self)))
+
     def encode(self, sentences: Iterable[str]) -> list[list[int]]:
         """Return the token ids of each sentence."""
         return self._processor.encode([normalise(sentence) for sentence in sentences])
