@@ -38,6 +38,13 @@ class Estimate:
     def __truediv__(self, other: "Estimate") -> "Estimate":
         return self._combine(operator.truediv, other)
 
+    def __abs__(self) -> "Estimate":
+        return self.map(np.abs)
+
+    def map(self, function: Callable) -> "Estimate":
+        """Return the estimate of a function of this score."""
+        return Estimate(float(function(self.value)), function(self.draws))
+
     def __str__(self) -> str:
         return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}]"
 
@@ -68,6 +75,11 @@ def ratio(numerators: ArrayLike, denominators: ArrayLike = 1.0, scale: float = 1
     """
     table = np.stack(np.broadcast_arrays(numerators, denominators), axis=-1)
     return bootstrap(table, lambda sums: scale * sums[..., 0] / np.maximum(sums[..., 1], 1e-12))
+
+
+def perplexity(losses: ArrayLike, tokens: ArrayLike) -> Estimate:
+    """Estimate exp(nats per token), pooled over the items of (seeds, items)."""
+    return ratio(losses, tokens).map(np.exp)
 
 
 @functools.lru_cache(maxsize=16)
