@@ -40,9 +40,9 @@ def run(
     from genpapers.cli.notebooks import execute
 
     names, given = _parameters(notebooks, profile, everything, out)
-    chosen = papers.by_notebook(names)
-    for paper in chosen:
-        print(execute(paper, papers.parameters_for(paper, chosen, given)) / "index.html")
+    folders = [execute(*share) for share in papers.share_out(papers.by_notebook(names), given)]
+    for folder in dict.fromkeys(folders):
+        print(folder / "index.html")
 
 
 @app.command(**WITH_PARAMETERS)
@@ -64,8 +64,9 @@ def experiment(
     if jobs > 1:
         os.environ["TQDM_DISABLE"] = "1"  # the workers' bars would draw over each other
     chosen = papers.by_experiment(names)
-    for paper, experiments in chosen:
-        own = papers.parameters_for(paper, [each for each, _ in chosen], given)
+    wanted = {paper.name: experiments for paper, experiments in chosen}
+    for paper, own in papers.share_out([paper for paper, _ in chosen], given):
+        experiments = wanted[paper.name]
         this = Run(paper, paper.check(own | ({"experiments": experiments} if experiments else {})))
         this.compute(paper.experiments, jobs)
         for name in filter(this.asked_for, paper.experiments):

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from genpapers.decoding.experiments import PAPER as DECODING
 from genpapers.errors import UserError
 from genpapers.glat.experiments import PAPER as GLAT
+from genpapers.runs import parameters
 from genpapers.runs.experiment import Paper
 
-PAPERS = [GLAT]
+PAPERS = [DECODING, GLAT]
 
 
 def by_notebook(names: list[str]) -> list[Paper]:
@@ -29,7 +31,22 @@ def by_experiment(names: list[str]) -> list[tuple[Paper, list[str]]]:
     return [(paper, found) for paper, found in own if found or paper.name in names or not names]
 
 
-def parameters_for(paper: Paper, chosen: list[Paper], given: dict[str, Any]) -> dict[str, Any]:
-    """Leave out the sweeps that belong only to the other chosen papers."""
-    foreign = {name for other in chosen for name in other.sweeps} - paper.sweeps.keys()
-    return {name: value for name, value in given.items() if name not in foreign}
+def share_out(chosen: list[Paper], given: dict[str, Any]) -> list[tuple[Paper, dict[str, Any]]]:
+    """Give each paper its own parameters, and check them all before anything runs.
+
+    If experiments are named, a paper that has none of them is left out.
+    """
+    named = parameters.items(given["experiments"]) if given.get("experiments") else ["all"]
+    known = ["all", *(name for paper in chosen for name in paper.experiments)]
+    for name in named:
+        parameters.choice("experiments", name, known)
+    shares = []
+    for paper in chosen:
+        foreign = {name for other in chosen for name in other.sweeps} - paper.sweeps.keys()
+        own = {name: value for name, value in given.items() if name not in foreign}
+        if "all" not in named:
+            own["experiments"] = [name for name in named if name in paper.experiments]
+        if own.get("experiments") != []:
+            paper.check(own)
+            shares.append((paper, own))
+    return shares

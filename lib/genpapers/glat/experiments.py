@@ -1,8 +1,6 @@
 """The GLAT experiments: which systems go into each table."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from importlib.metadata import version
+from dataclasses import replace
 from typing import get_args
 
 from genpapers.glat.glancing import Choice, Glancing
@@ -15,33 +13,27 @@ from genpapers.glat.jobs.training import Training
 from genpapers.glat.methods import AT, CTC, GLAT, GLAT_CTC, MASK_PREDICT, NAT, Method
 from genpapers.glat.profiles import SETUPS, Setup
 from genpapers.glat.system import Decoding
-from genpapers.runs.experiment import Experiment, Paper, Plan, Row
-from genpapers.runs.job import Job
-from genpapers.runs.parameters import Parameters, Sweep
+from genpapers.runs.bench import Bench, Systems, experiment
+from genpapers.runs.experiment import Paper
+from genpapers.runs.parameters import Sweep
 from genpapers.runs.vocabulary import Vocabulary
 from genpapers.text import parallel
-from genpapers.training.device import Hardware
 
 NPD = Decoding(candidates=CANDIDATES)
 
-Systems = Iterator[tuple[str, str, Job]]  # system, setting, job
 
-
-@dataclass(frozen=True)
-class Bench:
+class GlatBench(Bench):
     """Makes one seed's jobs, all with the same data, size and training."""
 
-    setup: Setup
-    parameters: Parameters
-    hardware: Hardware
-    seed: int
-    whole: bool
+    @property
+    def setup(self) -> Setup:
+        return SETUPS[self.parameters.profile.name]
 
     def train(self, name: str, method: Method) -> Training:
         setup = self.setup
         vocabulary = Vocabulary(setup.corpus, setup.vocabulary)
         return Training(
-            vocabulary, method, setup.size, setup.schedule, self.hardware, self.seed, name=name
+            vocabulary, method, setup.size, **self.run(name, self.schedule(setup.schedule))
         )
 
     def variant(self, name: str, glancing: Glancing) -> Training:
@@ -53,10 +45,6 @@ class Bench:
         targets = Distillation(self.train("at", AT))
         return replace(self.train(f"{name}, distilled", method), targets=targets)
 
-    def sweep(self, name: str, headline: tuple, whole: tuple) -> tuple:
-        """Return the user's values of a sweep, or else ours."""
-        return self.parameters.sweeps.get(name, whole if self.whole else headline)
-
 
 def evaluate(model: Training) -> Evaluation:
     """Decode in the model's own plain way, which for CTC includes its blank penalty."""
@@ -64,12 +52,12 @@ def evaluate(model: Training) -> Evaluation:
     return Evaluation(model, blank_penalty=penalty)
 
 
-def main(bench: Bench) -> Systems:
+def main(bench: GlatBench) -> Systems:
     """The paper's Tables 1 and 2 and Figures 3 and 4."""
     at, nat, glat = bench.train("at", AT), bench.train("nat", NAT), bench.train("glat", GLAT)
     glat_ctc = bench.train("glat_ctc", GLAT_CTC)
     systems = {("at", ""): Evaluation(at)}
-    for width in bench.sweep("beam_widths", (5,), (5,)):
+    for width in bench.sweep("beam_widths", (5,)):
         systems["at_beam", str(width)] = Evaluation(at, Decoding(beam=width))
     if bench.whole:
         # About as many weights: an encoder layer is smaller, so there is one more layer in all.
@@ -99,15 +87,14 @@ def main(bench: Bench) -> Systems:
             yield name, "", job.blank_penalty
     for model in (glat, glat_ctc):
         yield model.name, "", model
-    if bench.seed == bench.parameters.seeds[0]:
+    if bench.first:
         names = tuple(" ".join(name).strip() for name in systems)
         timed = bench.setup.timed_sentences
-        machine = f"{bench.hardware.describe()}, torch {version('torch')}"
-        yield "", "", Timing(names, tuple(systems.values()), timed, machine)
+        yield "", "", Timing(names, tuple(systems.values()), timed, bench.machine)
         yield "", "", Traces(at, glat, BlankPenalty(glat_ctc))
 
 
-def ratio(bench: Bench) -> Systems:
+def ratio(bench: GlatBench) -> Systems:
     """Tables 3 and 4: a count that follows the length, against one that follows the errors."""
     yield "fixed", "0.0", Evaluation(bench.train("nat", NAT))
     for fixed in filter(None, bench.sweep("ratios", (0.2, 0.4), (0.1, 0.2, 0.3, 0.4))):
@@ -122,19 +109,19 @@ def ratio(bench: Bench) -> Systems:
         yield "adaptive", str(end), model
 
 
-def selection(bench: Bench) -> Systems:
+def selection(bench: GlatBench) -> Systems:
     """Table 5: which slots are shown."""
     for choice in get_args(Choice):
         yield from _with_npd(bench, choice, Glancing(choice=choice))
 
 
-def distance(bench: Bench) -> Systems:
+def distance(bench: GlatBench) -> Systems:
     """Table 6: how the first pass's errors are counted."""
     yield from _with_npd(bench, "hamming", Glancing())
     yield from _with_npd(bench, "levenshtein", Glancing(count="levenshtein"))
 
 
-def masking(bench: Bench) -> Systems:
+def masking(bench: GlatBench) -> Systems:
     """Table 7: each of Mask-Predict's two differences from GLAT, alone."""
     for name, method in {
         "nat": NAT,
@@ -145,14 +132,14 @@ def masking(bench: Bench) -> Systems:
         yield name, "", Evaluation(bench.train(name, method))
 
 
-def copying(bench: Bench) -> Systems:
+def copying(bench: GlatBench) -> Systems:
     """What the decoder reads. "embedding" tells apart what is copied from how it is copied."""
     for inputs in ("uniform", "soft", "embedding", "attention"):
         model = bench.train(f"{inputs} copy", replace(GLAT, inputs=inputs))
         yield f"{inputs}_copy", "", Evaluation(model)
 
 
-def distillation(bench: Bench) -> Systems:
+def distillation(bench: GlatBench) -> Systems:
     """Human targets against the AT model's."""
     yield "at", "raw", evaluate(bench.train("at", AT))
     for name, method in {"nat": NAT, "glat": GLAT, "glat_ctc": GLAT_CTC}.items():
@@ -160,7 +147,7 @@ def distillation(bench: Bench) -> Systems:
         yield name, "distilled", evaluate(bench.distil(name, method))
 
 
-def passes(bench: Bench) -> Systems:
+def passes(bench: GlatBench) -> Systems:
     """Figure 5: more than one decoding pass."""
     at, glat = bench.train("at", AT), bench.train("glat", GLAT)
     for name, model, how, reranker in (
@@ -172,42 +159,28 @@ def passes(bench: Bench) -> Systems:
             yield name, str(count), Evaluation(model, replace(how, passes=count), reranker)
 
 
-def _with_npd(bench: Bench, name: str, glancing: Glancing) -> Systems:
+def _with_npd(bench: GlatBench, name: str, glancing: Glancing) -> Systems:
     model = bench.variant(name, glancing)
     yield name, "", Evaluation(model)
     yield name, "npd", Evaluation(model, NPD, reranker=bench.train("at", AT))
 
 
-def _experiment(systems: Callable[[Bench], Systems], headline: bool = False) -> Experiment:
-    def plan(parameters: Parameters, hardware: Hardware, whole: bool) -> Plan:
-        setup = SETUPS[parameters.profile.name]
-        epochs = parameters.epochs or setup.schedule.epochs
-        setup = replace(setup, schedule=replace(setup.schedule, epochs=epochs))
-        rows = [
-            Row(system, setting, seed, job)
-            for seed in parameters.seeds
-            for system, setting, job in systems(Bench(setup, parameters, hardware, seed, whole))
-        ]
-        size = setup.size
-        about = (
-            f"{parallel.TITLES[setup.corpus]}; width {size.width}, {size.encoder_layers} + "
-            f"{size.decoder_layers} layers; {epochs} epoch{'s' * (epochs > 1)} in "
-            f"{hardware.precision}"
-        )
-        return Plan(rows, about)
-
-    return Experiment(f"glat_{systems.__name__}", plan, headline)
+def _about(bench: GlatBench) -> str:
+    setup, size = bench.setup, bench.setup.size
+    return (
+        f"{parallel.TITLES[setup.corpus]}; width {size.width}, {size.encoder_layers} + "
+        f"{size.decoder_layers} layers; {bench.training(setup.schedule)}"
+    )
 
 
 _EXPERIMENTS = [
-    _experiment(main, headline=True),
-    _experiment(ratio, headline=True),
-    *map(_experiment, (selection, distance, masking, copying, distillation, passes)),
+    experiment(f"glat_{systems.__name__}", GlatBench, systems, _about, systems in (main, ratio))
+    for systems in (main, ratio, selection, distance, masking, copying, distillation, passes)
 ]
 PAPER = Paper(
     name="glat",
     notebook="02_glat",
-    experiments={experiment.name: experiment for experiment in _EXPERIMENTS},
+    experiments={each.name: each for each in _EXPERIMENTS},
     sweeps={
         "ratios": Sweep(float, 0, 1),
         "final_ratios": Sweep(float, 0, 1),

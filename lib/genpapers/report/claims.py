@@ -32,6 +32,16 @@ class Clause:
         return FAILS if estimate.high <= self.above or estimate.low >= self.below else UNDECIDED
 
 
+Measure = Callable[[Record], Estimate]
+
+
+def difference(quantity: str, first: Measure, second: Measure, **bounds: float) -> Clause:
+    """Return a clause about one measure minus another; by default, claimed to be above zero."""
+    return Clause(
+        quantity, lambda record: first(record) - second(record), **(bounds or {"above": 0})
+    )
+
+
 @dataclass(frozen=True)
 class Claim:
     """A numbered claim. `caveat` is what may explain it, should the claim not hold here."""

@@ -11,23 +11,38 @@ import matplotlib
 import pandas as pd
 import seaborn
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from genpapers.files import write_atomically
 from genpapers.report.scores import Source, Table
+from genpapers.runs.records import Record
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLACK, ORANGE, SKY, GREEN = "#000000", "#E69F00", "#56B4E9", "#009E73"
 BLUE, RED, PINK, GREY = "#0072B2", "#D55E00", "#CC79A7", "#888888"
 
 
+Draw = Callable[[Axes, pd.DataFrame], None]
+Look = Callable[[str], dict[str, Any]]  # a system's colour, marker and legend entry
+
+
 @dataclass(frozen=True)
 class Plot:
-    """How to draw one source's scores of a table into one panel."""
+    """How to draw one source's scores of a table: into one panel, or into a row of several."""
 
     name: str
     table: Table
-    draw: Callable[[Axes, pd.DataFrame], None]
+    draw: Draw | Sequence[Draw]
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """How to draw a record's own traces, such as one search or one sentence's attention."""
+
+    name: str
+    experiment: str
+    draw: Callable[[SubFigure, Record], None]
+    size: tuple[float, float]  # for each record, in inches
 
 
 @contextmanager
@@ -47,19 +62,70 @@ def style() -> Iterator[None]:
 
 
 def panels(plot: Plot, sources: Sequence[Source]) -> Figure:
-    """Draw the sources side by side, each on its own scale, over one legend."""
-    figure = Figure(figsize=(max(6.5, 4.6 * len(sources)), 4.5), layout="constrained")
+    """Draw the sources apart, each on its own scale, over one legend."""
+    if callable(plot.draw):  # side by side
+        figure = Figure(figsize=(max(6.5, 4.6 * len(sources)), 4.5), layout="constrained")
+        row = figure.subplots(1, len(sources), squeeze=False)[0]
+        for axes, source in zip(row, sources, strict=True):
+            plot.draw(axes, source.scores)
+            axes.set_title(source.title)
+        columns = len(sources) + 2
+    else:  # a row each
+        figure, parts = stacked([s.title for s in sources], 3.7 * len(plot.draw), 3.4, below=0.5)
+        for part, source in zip(parts, sources, strict=True):
+            for draw, axes in zip(plot.draw, part.subplots(1, len(plot.draw)), strict=True):
+                draw(axes, source.scores)
+        columns = 2 * len(plot.draw)
     legend: dict[str, Any] = {}
-    for axes, source in zip(
-        figure.subplots(1, len(sources), squeeze=False)[0], sources, strict=True
-    ):
-        plot.draw(axes, source.scores)
-        axes.set_title(source.title)
+    for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
-    columns = min(len(legend), len(sources) + 2)
-    figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=columns)
+    if legend:
+        columns = min(columns, len(legend))
+        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=columns)
     return figure
+
+
+def stacked(
+    titles: Sequence[str], width: float, height: float, below: float = 0.0
+) -> tuple[Figure, list[SubFigure]]:
+    """Return a figure, and a titled part of this size for each title, one above the other."""
+    figure = Figure(figsize=(width, height * len(titles) + below), layout="constrained")
+    parts = list(figure.subfigures(len(titles), 1, squeeze=False)[:, 0])
+    for part, title in zip(parts, titles, strict=True):
+        part.suptitle(title.replace("\n", "; "), fontsize="medium")
+    return figure, parts
+
+
+def only(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Return the scores of one metric."""
+    return scores[scores["metric"] == metric]
+
+
+def by_number(axes: Axes, scores: pd.DataFrame, look: Look) -> None:
+    """Draw a line for each system, over its settings, which are numbers."""
+    for system, rows in scores.groupby("system", sort=False):
+        x = rows["setting"].astype(float)
+        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(system))
+
+
+def by_name(axes: Axes, scores: pd.DataFrame, look: Look) -> list[str]:
+    """Draw a line for each system, over its settings, which are names; return the names."""
+    names, systems = list(scores["setting"].unique()), scores.groupby("system", sort=False)
+    for index, (system, rows) in enumerate(systems):
+        aside = 0.05 * (index - (len(systems) - 1) / 2)  # so that equal values do not hide
+        x = [names.index(name) + aside for name in rows["setting"]]
+        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(system))
+    axes.set_xticks(range(len(names)), names)
+    return names
+
+
+def log_axis(axes: Axes, scores: pd.DataFrame) -> None:
+    """Make the x axis logarithmic, with a tick at each numeric setting."""
+    ticks = sorted(set(scores["setting"].astype(float)))
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
+    axes.set_xticks([], minor=True)
 
 
 def interval(scores: pd.DataFrame) -> list[pd.Series]:

@@ -14,7 +14,7 @@ from genpapers.files import REFERENCES
 from genpapers.messages import show_messages
 from genpapers.report import claims, figures, scores, summary, tables, views
 from genpapers.report.claims import Claim, Verdict
-from genpapers.report.figures import Plot
+from genpapers.report.figures import Plot, Sketch
 from genpapers.report.scores import Source, Table
 from genpapers.runs import records
 from genpapers.runs.experiment import Paper
@@ -56,10 +56,10 @@ class Lab:
             print("Profile reference: everything is redrawn from the committed records.")
             return
         plans = filter(None, map(self._run.asked_for, self.report.paper.experiments))
-        hardware, kinds = self._run.hardware, [job.kind for job in self._run.unfinished(plans)]
+        hardware, models = self._run.hardware, sum(j.trains for j in self._run.unfinished(plans))
         print(
             f"Profile {self.parameters.profile.name} on {hardware.describe()}, in "
-            f"{hardware.precision}. Models to train: {kinds.count('Training')}."
+            f"{hardware.precision}. Models to train: {models}."
         )
         print(f"Results go to {self.folder}")
 
@@ -71,7 +71,7 @@ class Lab:
         self._sources.clear()
         found = self.records(experiment)
         if jobs:
-            trained = sum(job.kind == "Training" for job in jobs)
+            trained = sum(job.trains for job in jobs)
             seconds = time.perf_counter() - started
             print(f"{experiment}: models trained or resumed: {trained}; took {seconds:.0f} s.")
         elif scores.THIS_RUN in found:
@@ -128,6 +128,22 @@ class Lab:
             figure = draw()
             picture = figures.save(figure, self.folder, name).read_bytes()
         display(Image(picture, width=round(90 * figure.get_figwidth()), alt=name))
+
+    def sketch(self, sketch: Sketch) -> None:
+        """Draw, save and show a picture of each record of an experiment."""
+        found = self.records(sketch.experiment)
+
+        def draw() -> Figure:
+            titles = [scores.title(name, record) for name, record in found.items()]
+            figure, parts = figures.stacked(titles, *sketch.size)
+            for part, record in zip(parts, found.values(), strict=True):
+                sketch.draw(part, record)
+            return figure
+
+        if found:
+            self.picture(sketch.name, draw)
+        else:
+            print(f"{sketch.name}: nothing is recorded to draw.")
 
     def view(self, experiment: str, view: Callable[[Record], str]) -> None:
         """Show a step-through view of each record of an experiment."""

@@ -61,12 +61,18 @@ class Source:
 
 def measured(name: str, table: Table, record: Record) -> Source:
     """Return a record's scores, with all that a reader needs to judge them."""
-    seeds = f"{record.seeds} seed{'s' * (record.seeds > 1)}"
-    note = f"profile {record.profile}; {record.about}; {seeds}; {table.method(record)}"
-    title = f"{name}: {record.profile}, {seeds}\n{record.about.split(';')[0]}"
-    if table.machine:
-        title += f"\n{table.machine(record)}"
-    return Source(name, table.frame(record), title, note)
+    note = f"profile {record.profile}; {record.about}; {_seeds(record)}; {table.method(record)}"
+    heading = title(name, record) + (f"\n{table.machine(record)}" if table.machine else "")
+    return Source(name, table.frame(record), heading, note)
+
+
+def title(name: str, record: Record) -> str:
+    """Return what a figure says above a record's panel."""
+    return f"{name}: {record.profile}, {_seeds(record)}\n{record.about.split(';')[0]}"
+
+
+def _seeds(record: Record) -> str:
+    return f"{record.seeds} seed{'s' * (record.seeds > 1)}"
 
 
 def published(paper: str, table: Table) -> Source:

@@ -6,7 +6,7 @@ from typing import Any
 
 from genpapers.runs import parameters
 from genpapers.runs.job import Job
-from genpapers.runs.parameters import Parameters, Sweep
+from genpapers.runs.parameters import Own, Parameters
 from genpapers.training.device import Hardware
 
 
@@ -47,7 +47,7 @@ class Paper:
     name: str
     notebook: str
     experiments: dict[str, Experiment]
-    sweeps: dict[str, Sweep]
+    sweeps: Own
 
     def check(self, given: Mapping[str, Any]) -> Parameters:
         """Check the parameters of a run of this paper."""

@@ -17,6 +17,7 @@ class Job(ABC):
     """Frozen settings and a function. A field that holds other jobs makes this one need them."""
 
     runs_alone: ClassVar[bool] = False  # true for a timing
+    trains: ClassVar[bool] = False  # true for a job that makes a model
 
     @abstractmethod
     def compute(self, cache: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from genpapers.errors import UserError
 from genpapers.files import REFERENCE, REFERENCES
+from genpapers.text import pretrained
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,14 @@ class Sweep:
 
 
 @dataclass(frozen=True)
+class ModelName:
+    """A paper's own parameter: the name of a published GPT-2, or a folder that holds one."""
+
+
+Own = Mapping[str, Sweep | ModelName]
+
+
+@dataclass(frozen=True)
 class Parameters:
     """The checked parameters of one paper's run. None stands for the profile's own choice."""
 
@@ -72,28 +82,32 @@ class Parameters:
     out: Path | None
     force: bool
     sweeps: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    models: dict[str, str] = field(default_factory=dict)
     changed: dict[str, str] = field(default_factory=dict)  # those that can move a result
 
 
-def check(given: Mapping[str, Any], experiments: list[str], sweeps: dict[str, Sweep]) -> Parameters:
+def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Parameters:
     """Check parameters from papermill or the command line, for a paper with these experiments."""
     valid = [*DEFAULTS, *sweeps]
     if unknown := [name for name in given if name not in valid]:
         raise UserError(f"Unknown parameter {unknown[0]!r}. The valid ones: {', '.join(valid)}.")
     values = DEFAULTS | {name: value for name, value in given.items() if value not in (None, "")}
 
-    profile = PROFILES[_choice("profile", values["profile"], list(PROFILES))]
+    profile = PROFILES[choice("profile", values["profile"], list(PROFILES))]
     names = None
     if values["experiments"] is not None:
         choices = ["all", *experiments]
-        names = tuple(_choice("experiments", n, choices) for n in _items(values["experiments"]))
-    lists = {n: _numbers(n, values[n], sweep) for n, sweep in sweeps.items() if n in values}
+        names = tuple(choice("experiments", n, choices) for n in items(values["experiments"]))
+    own = {name: kind for name, kind in sweeps.items() if name in values}
+    lists = {n: _numbers(n, values[n], kind) for n, kind in own.items() if isinstance(kind, Sweep)}
+    models = {name: _model(str(values[name])) for name in own.keys() - lists.keys()}
     epochs, seeds = _count("epochs", values["epochs"]), _count("seeds", values["seeds"])
     reference = None if values["reference"] is None else _reference(str(values["reference"]))
 
     changes: dict[str, Any] = {
         name: ",".join(f"{n:g}" for n in numbers) for name, numbers in lists.items()
     }
+    changes |= {name: _short_name(source) for name, source in models.items()}
     changes |= {"epochs": epochs, "seeds": None if seeds == profile.seeds else seeds}
     changes |= {name: values[name] for name in ("device", "precision") if values[name] != "auto"}
     changed = {name: str(value) for name, value in sorted(changes.items()) if value is not None}
@@ -113,13 +127,15 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: dict[str, Sw
         precision=str(values["precision"]),
         reference=reference,
         out=None if values["out"] is None else Path(str(values["out"])).expanduser().resolve(),
-        force=_choice("force", str(values["force"]).lower(), ["true", "false"]) == "true",
+        force=choice("force", str(values["force"]).lower(), ["true", "false"]) == "true",
         sweeps=lists,
+        models=models,
         changed=changed,
     )
 
 
-def _choice(name: str, value: Any, choices: list[str]) -> str:
+def choice(name: str, value: Any, choices: list[str]) -> str:
+    """Return a parameter's value, if it is one of these."""
     if value not in choices:
         raise UserError(f"{name} cannot be {value!r}. Choose from: {', '.join(choices)}.")
     return value
@@ -132,7 +148,19 @@ def _reference(name: str) -> Path:
     return folder
 
 
-def _items(value: Any) -> list[str]:
+def _model(name: str) -> str:
+    if name in pretrained.MODELS:
+        return name
+    return str(pretrained.locate(str(Path(name).expanduser().resolve())))
+
+
+def _short_name(source: str) -> str:
+    """Name a model within a folder's name, keeping apart two folders that end alike."""
+    mark = "" if source in pretrained.MODELS else f"-{zlib.crc32(source.encode()):08x}"
+    return Path(source).name + mark
+
+
+def items(value: Any) -> list[str]:
     """Split a list that is a real one, or text such as "a,b" or "[1, 2]"."""
     text = json.dumps(list(value)) if isinstance(value, list | tuple) else str(value)
     return [item.strip("\"'") for item in text.strip("[]() ").replace(",", " ").split()] or [""]
@@ -140,7 +168,7 @@ def _items(value: Any) -> list[str]:
 
 def _numbers(name: str, value: Any, sweep: Sweep) -> tuple[Any, ...]:
     try:
-        numbers = [sweep.kind(item) for item in _items(value)]
+        numbers = [sweep.kind(item) for item in items(value)]
     except ValueError:
         numbers = [math.nan]
     if not all(sweep.lowest <= number <= sweep.highest for number in numbers):

@@ -1,10 +1,15 @@
 """Records: all that is kept of an experiment. Tables, figures and claims read nothing else."""
 
+import functools
 import json
 import lzma
+import operator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from genpapers.errors import UserError
 from genpapers.files import write_atomically
@@ -55,6 +60,11 @@ class Record:
         if found := [job["data"] for job in jobs if job["kind"] == kind]:
             return found
         raise NotRecorded(f"{system} {setting}".strip() or kind)
+
+    def array(self, kind: str, system: str, setting: str, *path: str) -> NDArray:
+        """Return one entry of that data, which may be nested, as (seeds, ...)."""
+        found = self.data(kind, system, setting)
+        return np.array([functools.reduce(operator.getitem, path, data) for data in found])
 
 
 def path(folder: Path, experiment: str) -> Path:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +19,7 @@ from genpapers.training.device import PRECISIONS, Hardware
 from genpapers.training.optimiser import Optimiser
 
 CURVE_POINTS = 50
+CHECKS = 8
 CHECKPOINT_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
@@ -44,6 +46,17 @@ class History:
     step: int = 0
     seconds: float = 0.0
     curve: list[dict[str, float]] = field(default_factory=list)
+    checks: list[dict[str, Any]] = field(default_factory=list)  # what `check` returned, and when
+
+    def summary(self, model: nn.Module) -> dict[str, Any]:
+        """Return what a record keeps of a training."""
+        return {
+            "parameters": sum(parameter.numel() for parameter in model.parameters()),
+            "steps": self.step,
+            "seconds": round(self.seconds, 2),
+            "curve": [{k: round(v, 4) for k, v in point.items()} for point in self.curve],
+            "checks": self.checks,
+        }
 
 
 def rate_factor(progress: Tensor) -> Tensor:
@@ -63,11 +76,19 @@ def train(
     hardware: Hardware,
     resume_file: Path,
     label: str,
+    *,
+    replay: bool = False,
+    check: Callable[[], dict[str, Any]] | None = None,
 ) -> History:
     """Train `model` in place, going on from `resume_file` if it exists.
 
     Seed torch before building the model. On a CPU, a run that was killed and resumed ends with
     the same weights as one that was not.
+
+    Args:
+        replay: on CUDA, replay each step as a graph. The loss must then not read a tensor's value
+            on the host, nor make a shape that depends on values.
+        check: measures the model, `CHECKS` times in the run. It must draw no random numbers.
     """
     hardware.prepare()
     model.to(hardware.device).train()
@@ -89,7 +110,7 @@ def train(
         names[:] = scalars
         return torch.stack([scalar.detach().float() for scalar in scalars.values()])
 
-    fast_step = hardware.accelerate(step)
+    fast_step = hardware.accelerate(step, replay)
     window: list[Tensor] = []
     window_size = min(math.ceil(total / CURVE_POINTS), 200)
     saved_at = time.perf_counter()
@@ -99,6 +120,10 @@ def train(
             window.append(fast_step(*batch, torch.tensor((history.step + 0.5) / total)).clone())
             history.step += 1
             bar.update()
+            if check and history.step * CHECKS // total > (history.step - 1) * CHECKS // total:
+                model.eval()
+                history.checks.append({"step": history.step, **check()})
+                model.train()
             if history.step % window_size and history.step < total:
                 continue
             # Only here do we wait for the device.

@@ -1,4 +1,4 @@
-"""Muon for the Transformer blocks' matrices, AdamW for everything else."""
+"""Muon for the hidden layers' matrices, AdamW for everything else."""
 
 from collections import defaultdict
 from typing import Any
@@ -30,16 +30,19 @@ class Optimiser:
 
     Muon replaces a matrix's momentum by the nearest orthogonal matrix, which learns in far fewer
     steps than AdamW alone. Weights of one shape are stacked, and updated as one tensor.
+
+    The hidden layers are the submodules called `blocks`, or those that the model's `HIDDEN` names.
     """
 
     def __init__(self, model: nn.Module, weight_decay: float, dtype: torch.dtype) -> None:
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         tables: list[list[Tensor]] = []  # embeddings and output layers, each a stack of one
         vectors: dict[torch.Size, list[Tensor]] = defaultdict(list)  # norms and biases: no decay
+        hidden = set(getattr(model, "HIDDEN", ["blocks"]))
         for name, parameter in model.named_parameters():
             if parameter.ndim == 1:
                 vectors[parameter.shape].append(parameter)
-            elif "blocks" in name.split("."):
+            elif hidden.intersection(name.split(".")):
                 matrices[parameter.shape].append(parameter)
             else:
                 tables.append([parameter])

@@ -4,7 +4,7 @@ import functools
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -24,6 +24,8 @@ TARGETS = "targets.json"
 @dataclass(frozen=True)
 class Training(Job):
     """Trains on the human targets, or on those that the job `targets` wrote."""
+
+    trains: ClassVar[bool] = True
 
     vocabulary: Vocabulary
     method: Method
@@ -51,15 +53,12 @@ class Training(Job):
         model = self.method.build(len(subwords), self.size)
         loss = functools.partial(self.method.loss, model)
         resume_file = folder / "resume.safetensors"
-        history = train(model, loss, batches, self.schedule, self.hardware, resume_file, self.label)
+        history = train(
+            model, loss, batches, self.schedule, self.hardware, resume_file, self.label, replay=True
+        )
         methods.save(folder / "model.safetensors", model, self.method, self.size, subwords)
         resume_file.unlink(missing_ok=True)
-        return {
-            "parameters": sum(parameter.numel() for parameter in model.parameters()),
-            "steps": history.step,
-            "seconds": round(history.seconds, 2),
-            "curve": [{k: round(v, 4) for k, v in point.items()} for point in history.curve],
-        }
+        return history.summary(model)
 
     def load(self, cache: Path) -> Model:
         """Return the trained model, on the device that trained it."""

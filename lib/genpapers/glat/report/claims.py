@@ -5,18 +5,15 @@ Where a claim says "far" or "much" of BLEU, the difference must reach about half
 holds when the interval lies within `TIE` BLEU of zero.
 """
 
-from collections.abc import Callable
-
 from genpapers.glat.report import measures
 from genpapers.glat.report.measures import best_setting, bleu, repetition, speedup
 from genpapers.glat.report.names import label
 from genpapers.metrics.bootstrap import Estimate, ratio
-from genpapers.report.claims import Claim, Clause
+from genpapers.report.claims import Claim, Clause, Measure, difference
 from genpapers.runs.records import Record
 
 TIE = 1.0
 
-Measure = Callable[[Record], Estimate]
 Row = str | tuple[str, str]  # a system, or a system and its setting
 
 
@@ -29,10 +26,6 @@ def _gap(first: Row, second: Row, **bounds: float) -> Clause:
 
 def _tie(first: Row, second: Row) -> Clause:
     return _gap(first, second, above=-TIE, below=TIE)
-
-
-def _positive(name: str, first: Measure, second: Measure) -> Clause:
-    return Clause(name, lambda r: first(r) - second(r), above=0)
 
 
 def _best(system: str) -> Measure:
@@ -125,12 +118,14 @@ CLAIMS = [
         "which beats no glancing.",
         "glat_ratio",
         [
-            _positive(
+            difference(
                 "BLEU of best adaptive minus best falling", _best("adaptive"), _best("decreasing")
             ),
-            _positive("BLEU of best adaptive minus best fixed", _best("adaptive"), _best("fixed")),
-            _positive("BLEU of best falling minus best fixed", _best("decreasing"), _best("fixed")),
-            _positive("BLEU of best fixed minus none", _best("fixed"), _no_glancing),
+            difference("BLEU of best adaptive minus best fixed", _best("adaptive"), _best("fixed")),
+            difference(
+                "BLEU of best falling minus best fixed", _best("decreasing"), _best("fixed")
+            ),
+            difference("BLEU of best fixed minus none", _best("fixed"), _no_glancing),
         ],
         "A count set by the length shows nearly every sentence some tokens, so the model seldom "
         "practises the unaided pass on which it is tested. An adaptive count leaves the sentences "
@@ -141,9 +136,9 @@ CLAIMS = [
         "BLEU rises and then falls with the fixed ratio; too much is worse than none.",
         "glat_ratio",
         [
-            _positive("BLEU of best fixed minus none", _best("fixed"), _no_glancing),
-            _positive("BLEU of best fixed minus 0.4", _best("fixed"), _largest_fixed),
-            _positive("BLEU of none minus 0.4", _no_glancing, _largest_fixed),
+            difference("BLEU of best fixed minus none", _best("fixed"), _no_glancing),
+            difference("BLEU of best fixed minus 0.4", _best("fixed"), _largest_fixed),
+            difference("BLEU of none minus 0.4", _no_glancing, _largest_fixed),
         ],
         f"The paper's rise rests on a single point, from one run. {_RAW}",
     ),
@@ -243,7 +238,7 @@ CLAIMS = [
         [
             _gap(("nat", "distilled"), ("nat", "raw")),
             _gap(("glat", "distilled"), ("glat", "raw")),
-            _positive(
+            difference(
                 "NAT's gain minus GLAT's",
                 _gain_from_distillation("nat"),
                 _gain_from_distillation("glat"),

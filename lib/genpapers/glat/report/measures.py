@@ -16,7 +16,7 @@ def per_sentence(
     record: Record, system: str, setting: str, field: str, split: str = "test"
 ) -> NDArray:
     """Return one statistic as (seeds, sentences, ...)."""
-    return np.array([data[split][field] for data in record.data("Evaluation", system, setting)])
+    return record.array("Evaluation", system, setting, split, field)
 
 
 def bleu(record: Record, system: str, setting: str = "", split: str = "test") -> Estimate:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from genpapers.glat.report import tables
 from genpapers.glat.report.names import label, look
-from genpapers.report.figures import GREY, Plot, interval
+from genpapers.report.figures import GREY, Plot, by_name, by_number, interval, only
 
 
 def frontier(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
@@ -21,9 +21,7 @@ def frontier(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
 
 def speedup(axes: Axes, scores: pd.DataFrame) -> None:
     """The paper's Figure 3: up and to the right is better."""
-    quality, speed = (
-        _metric(scores, m).set_index(["system", "setting"]) for m in ("bleu", "speedup")
-    )
+    quality, speed = (only(scores, m).set_index(["system", "setting"]) for m in ("bleu", "speedup"))
     quality = quality.loc[speed.index]
     best = frontier(list(zip(quality["value"], speed["value"], strict=True)))
     axes.plot(*zip(*best, strict=True), color=GREY, linestyle="--", linewidth=1, label="frontier")
@@ -40,14 +38,14 @@ def speedup(axes: Axes, scores: pd.DataFrame) -> None:
 
 def latency(axes: Axes, scores: pd.DataFrame) -> None:
     """AT pays for every token; a one-pass model hardly does."""
-    _by_bucket(axes, scores)
+    by_name(axes, scores, look)
     axes.set(xlabel="source length (subwords)", ylabel="latency (ms)", ylim=(0, None))
 
 
 def source_length(axes: Axes, scores: pd.DataFrame) -> None:
     """The paper's Figure 4."""
-    buckets = _by_bucket(axes, _metric(scores, "bleu"))
-    sizes = _metric(scores, "sentences").groupby("setting")["value"].first()
+    buckets = by_name(axes, only(scores, "bleu"), look)
+    sizes = only(scores, "sentences").groupby("setting")["value"].first()
     names = [f"{b}\nn = {sizes[b]:.0f}" if b in sizes else b for b in buckets]
     axes.set_xticks(range(len(buckets)), names)
     axes.set(xlabel="source length (subwords)", ylabel="BLEU")
@@ -66,34 +64,14 @@ def glanced(axes: Axes, scores: pd.DataFrame) -> None:
 
 def ratio(axes: Axes, scores: pd.DataFrame) -> None:
     """The paper's Tables 3 and 4."""
-    _by_number(axes, scores)
+    by_number(axes, only(scores, "bleu"), look)
     axes.set(xlabel="ratio at the end of training", ylabel="BLEU", xticks=np.arange(6) / 10)
 
 
 def passes(axes: Axes, scores: pd.DataFrame) -> None:
     """The paper's Figure 5."""
-    _by_number(axes, scores)
+    by_number(axes, only(scores, "bleu"), look)
     axes.set(xlabel="decoding passes", ylabel="BLEU", xticks=[1, 2, 4, 8, 10])
-
-
-def _metric(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
-    return scores[scores["metric"] == metric]
-
-
-def _by_number(axes: Axes, scores: pd.DataFrame) -> None:
-    for system, rows in _metric(scores, "bleu").groupby("system", sort=False):
-        x = rows["setting"].astype(float)
-        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(system))
-
-
-def _by_bucket(axes: Axes, scores: pd.DataFrame) -> list[str]:
-    buckets, systems = list(scores["setting"].unique()), scores.groupby("system", sort=False)
-    for index, (system, rows) in enumerate(systems):
-        aside = 0.05 * (index - (len(systems) - 1) / 2)  # so that equal values do not hide
-        x = [buckets.index(bucket) + aside for bucket in rows["setting"]]
-        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(system))
-    axes.set_xticks(range(len(buckets)), buckets)
-    return buckets
 
 
 SPEEDUP = Plot("glat_speedup", tables.MAIN, speedup)

@@ -1,0 +1,1 @@
+"""The decoding notebook's tables, figures, views and claims."""

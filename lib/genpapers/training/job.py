@@ -1,0 +1,77 @@
+"""The job that trains a model, keeps it in the cache, and loads it again."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from genpapers.runs.job import Job
+from genpapers.text.batches import Batches, Sentences
+from genpapers.training import checkpoint
+from genpapers.training.device import Hardware
+from genpapers.training.loop import Schedule, train
+
+Model = TypeVar("Model", bound=nn.Module)
+
+WEIGHTS = "model.safetensors"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained(Job, Generic[Model]):
+    """A subclass says how to build its model, what it learns from, and what its loss is."""
+
+    trains: ClassVar[bool] = True
+
+    schedule: Schedule
+    hardware: Hardware
+    seed: int
+    name: str = field(default="a model", compare=False)
+
+    @abstractmethod
+    def build(self, cache: Path) -> Model:
+        """Return the model before training."""
+
+    @abstractmethod
+    def columns(self, cache: Path) -> Sequence[Sentences]:
+        """Return the training examples, as aligned columns of token ids."""
+
+    @abstractmethod
+    def tokens(self, cache: Path) -> list[str]:
+        """Return the name of each token id, for the checkpoint."""
+
+    def loss(self, model: Model, *batch: Tensor) -> dict[str, Tensor]:
+        """Return the loss of a batch, which has one tensor for each column."""
+        return {"loss": model.loss(*batch)}  # type: ignore[operator]
+
+    def check(self, model: Model, cache: Path) -> Callable[[], dict[str, Any]] | None:
+        """Return a function that measures the model as it learns, if one is wanted."""
+        return None
+
+    @property
+    def label(self) -> str:
+        return f"training {self.name}, seed {self.seed}"
+
+    def compute(self, cache: Path) -> dict[str, Any]:
+        batches = Batches(self.columns(cache), self.schedule.batch_tokens, self.seed)
+        torch.manual_seed(self.seed)
+        model, resume_file = self.build(cache), self.folder(cache) / "resume.safetensors"
+
+        def loss(*batch_and_progress: Tensor) -> dict[str, Tensor]:
+            return self.loss(model, *batch_and_progress[:-1])
+
+        task = (model, loss, batches, self.schedule, self.hardware, resume_file, self.label)
+        history = train(*task, check=self.check(model, cache))
+        settings = {"kind": self.kind, **self.settings(), "tokens": self.tokens(cache)}
+        checkpoint.save(self.folder(cache) / WEIGHTS, model.state_dict(), settings)
+        resume_file.unlink(missing_ok=True)
+        return history.summary(model)
+
+    def load(self, cache: Path) -> Model:
+        """Return the trained model, on the device that trained it."""
+        model = self.build(cache)
+        model.load_state_dict(checkpoint.load(self.folder(cache) / WEIGHTS)[0])
+        return model.to(self.hardware.device).eval()
