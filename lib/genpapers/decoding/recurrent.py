@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from genpapers.decoding.output_layers import OutputLayer
+from genpapers.models.lstm import BidirectionalLSTM
 from genpapers.text.special import BOS, EOS, PAD, UNK
 
 
@@ -93,15 +94,14 @@ class Recurrent(nn.Module):
     A token id beyond the vocabulary stands for a word of that row's source, and is read as UNK.
     """
 
-    HIDDEN = ("rightward", "leftward", "bridge", "decoder", "attention", "readout")
+    HIDDEN = ("encoder", "bridge", "decoder", "attention", "readout")
 
     def __init__(self, vocabulary: int, shape: Shape, output: OutputLayer, attends: bool) -> None:
         super().__init__()
         width, self.vocabulary, self.attends = shape.width, vocabulary, attends
         self.words = nn.Embedding(vocabulary, width)
         nn.init.normal_(self.words.weight, std=0.3)
-        self.rightward = nn.LSTM(width, width, batch_first=True)
-        self.leftward = nn.LSTM(width, width, batch_first=True)
+        self.encoder = BidirectionalLSTM(width)
         self.bridge = nn.Linear(2 * width, 4 * width)
         self.decoder = nn.LSTM(width, 2 * width, batch_first=True)
         self.attention = Attention(width)
@@ -116,13 +116,8 @@ class Recurrent(nn.Module):
     def encode(self, tokens: Tensor) -> tuple[Source, Carried]:
         """Read (batch, source time); return it encoded, and the decoder's first state."""
         rows, last = torch.arange(len(tokens), device=tokens.device), (tokens != PAD).sum(1) - 1
-        # Mirror each row within its own length, so that padding comes last in both directions.
-        mirror = (last[:, None] - torch.arange(tokens.size(1), device=tokens.device)).clamp_min(0)
-        mirror = mirror[..., None].expand(-1, -1, self.words.embedding_dim)
-        inputs = self.dropout(self.words(self.known(tokens)))
-        rightward = self.rightward(inputs)[0]
-        leftward = self.leftward(inputs.gather(1, mirror))[0].gather(1, mirror)
-        states = torch.cat([rightward, leftward], dim=-1)
+        states = self.encoder(self.dropout(self.words(self.known(tokens))), tokens != PAD)
+        rightward, leftward = states.chunk(2, dim=-1)
         summary = torch.cat([rightward[rows, last], leftward[:, 0]], dim=-1)
         hidden, cell = self.bridge(summary).chunk(2, dim=-1)
         source = Source(tokens, states, self.attention.key(states), summary)

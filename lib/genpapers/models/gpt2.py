@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from genpapers.errors import UserError
 from genpapers.models.causal import CausalModel
+from genpapers.models.packed import PackedLinear, pack
 from genpapers.models.transformer import Block, Size
-from genpapers.training.device import fixed_linear
 
 # The published names of the weights, and ours.
 _NAMES = {
@@ -55,7 +55,7 @@ class GPT2(CausalModel):
             for _ in range(size.decoder_layers)
         )
         self.norm = nn.LayerNorm(size.width)
-        self.head: _FixedLinear | None = None
+        self.head: PackedLinear | None = None
 
     def embed(self, tokens: Tensor, places: Tensor) -> tuple[Tensor, None]:
         return self.words(tokens) + self.places(places), None
@@ -65,22 +65,9 @@ class GPT2(CausalModel):
 
     def fix(self) -> "GPT2":
         """Lay the matrices out for fast decoding. The model cannot be trained or moved after."""
-        self.head = _FixedLinear(self.words.weight, None)
-        for module in list(self.blocks.modules()):
-            for name, child in module.named_children():
-                if isinstance(child, nn.Linear):
-                    setattr(module, name, _FixedLinear(child.weight, child.bias))
+        self.head = PackedLinear(self.words.weight)
+        pack(self.blocks)
         return self.requires_grad_(False)
-
-
-class _FixedLinear(nn.Module):
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self._product, self._bias = fixed_linear(weight), None if bias is None else bias.detach()
-
-    def forward(self, states: Tensor) -> Tensor:
-        product = self._product(states.flatten(0, -2)).unflatten(0, states.shape[:-1])
-        return product if self._bias is None else product.add_(self._bias)
 
 
 def load(folder: Path) -> GPT2:

@@ -37,6 +37,11 @@ class Lexicon(nn.Module):
         """Embed (...) token ids as (..., width), with features of about unit size."""
         return F.embedding(tokens, self.weight) * self.weight.size(1) ** 0.5
 
+    def frequent(self, tokens: Tensor) -> Tensor:
+        """Embed tokens of which a batch holds hundreds, whose gradient bfloat16 cannot add up."""
+        scale = self.weight.size(1) ** 0.5
+        return (F.embedding(tokens, self.weight.float()) * scale).to(self.weight.dtype)
+
     def logits(self, states: Tensor) -> Tensor:
         """Score (rows, width) as (rows, vocabulary), for decoding."""
         if self._fixed and torch.is_inference_mode_enabled():

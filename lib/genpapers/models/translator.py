@@ -33,8 +33,8 @@ class EncoderDecoder(nn.Module):
 class Translator(EncoderDecoder):
     """The autoregressive Transformer (AT): each token is predicted from those before it."""
 
-    def __init__(self, vocabulary: int, size: Size) -> None:
-        super().__init__(vocabulary, size, emits=(EOS,))
+    def __init__(self, vocabulary: int, size: Size, emits: tuple[int, ...] = (EOS,)) -> None:
+        super().__init__(vocabulary, size, emits)
 
     def remember(self, source: Tensor) -> Memory:
         """Encode the source."""

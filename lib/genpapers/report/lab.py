@@ -32,6 +32,7 @@ class Report:
     claims: Sequence[Claim]
     metrics: Mapping[str, tuple[str, str]]  # a heading and a number format for each
     label: Callable[[str, str], str]  # a row's name, from its system and setting
+    setting: Callable[[str], str] = str  # a column's name, from its setting
 
 
 class Lab:
@@ -106,6 +107,16 @@ class Lab:
     def table(self, table: Table, *metrics: str, systems: Sequence[str] | None = None) -> None:
         """Show some metrics of a table, for these systems or all."""
         self._show_table(self.sources(table), metrics, systems)
+
+    def by_setting(self, table: Table, *metrics: str) -> None:
+        """Show each metric as a table of its own, with a column for each setting."""
+        sources = self.sources(table)
+        for metric in metrics:
+            heading, form = self.report.metrics[metric]
+            turned = [scores.by_setting(source, metric) for source in sources]
+            settings = [name for source in turned[::-1] for name in source.scores["metric"]]
+            columns = {name: (self.report.setting(name), form) for name in settings}
+            display(HTML(tables.render(turned, columns, self.report.label, corner=heading)))
 
     def other_reference(self, table: Table, *metrics: str) -> None:
         """Show a table from the committed reference that `table` does not show."""

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -73,6 +73,16 @@ def title(name: str, record: Record) -> str:
 
 def _seeds(record: Record) -> str:
     return f"{record.seeds} seed{'s' * (record.seeds > 1)}"
+
+
+def by_setting(source: Source, metric: str) -> Source:
+    """Return one metric's scores, with each setting in the place of a metric.
+
+    A table of many settings has no room for intervals, so those are left to the plots.
+    """
+    rows = source.scores[source.scores["metric"] == metric]
+    crowded = {"low": math.nan} if rows["setting"].nunique() > 2 else {}
+    return replace(source, scores=rows.assign(metric=rows["setting"], setting="", **crowded))
 
 
 def published(paper: str, table: Table) -> Source:

@@ -16,6 +16,7 @@ def render(
     metrics: Mapping[str, tuple[str, str]],
     label: Callable[[str, str], str],
     systems: Sequence[str] | None = None,
+    corner: str = "",
 ) -> str:
     """Lay out these metrics, each a heading and a number format, for some systems or all."""
     cells: dict[tuple[str, str], dict[tuple[str, str], Any]] = {}
@@ -41,7 +42,7 @@ def render(
     lines = ["<table><thead><tr><th></th>"]
     for name, own in columns.items():
         lines.append(f'<th colspan="{len(own)}" style="{_RULE}text-align:center">{name}</th>')
-    lines.append("</tr><tr><th></th>")
+    lines.append(f'</tr><tr><th style="text-align:left">{escape(corner)}</th>')
     lines += [f'<th style="{rule}">{escape(metrics[metric][0])}</th>' for _, metric, rule in flat]
     lines.append("</tr></thead><tbody>")
     for key in sorted(cells, key=lambda key: order.index(key[0])):

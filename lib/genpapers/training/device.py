@@ -126,19 +126,27 @@ def sort_descending(rows: Tensor) -> Tensor:
     return rows.sort(descending=True).values
 
 
-def fixed_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
+def packed_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
     """Return x -> x Wᵀ for a large matrix that will not change, without gradients.
 
-    An ordinary product rearranges the matrix at every call. On x86, oneDNN can do so once; but a
-    single row, as in a step of greedy search, is quickest against a plain transposed copy.
+    An ordinary product rearranges the matrix at every call. On x86, oneDNN can do so once.
     """
-    transposed = weight.detach().T.contiguous()
     x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     if not (weight.is_cpu and x86 and torch.backends.mkldnn.is_available()):
+        transposed = weight.detach().T.contiguous()
         return lambda rows: rows @ transposed
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach())
     product = torch.ops.mkldnn._linear_pointwise.default
-    return lambda x: x @ transposed if len(x) == 1 else product(x, packed, None, "none", [], "")
+    return lambda rows: product(rows, packed, None, "none", [], "")
+
+
+def fixed_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
+    """Do the same for a small model's matrix, which stays in the processor's cache.
+
+    There a single row, as in a step of greedy search, is quickest against a plain transposed copy.
+    """
+    transposed, packed = weight.detach().T.contiguous(), packed_linear(weight)
+    return lambda rows: rows @ transposed if len(rows) == 1 else packed(rows)
 
 
 def logit_rows(weight: Tensor) -> int:

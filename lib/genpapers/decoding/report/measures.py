@@ -28,7 +28,8 @@ def length(record: Record, system: str, setting: str = "") -> Estimate:
 
 def layer_speedup(record: Record, layer: str, vocabulary: str, task: str) -> Estimate:
     """Return the full softmax's time over a layer's."""
-    return ratio(*(record.array("LayerTiming", "", vocabulary, task, n) for n in ("full", layer)))
+    full, own = (record.array("LayerTiming", "", vocabulary, task, n) for n in ("full", layer))
+    return ratio(full, own)
 
 
 def window_perplexity(record: Record, layer: str) -> Estimate:

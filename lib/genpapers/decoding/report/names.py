@@ -55,9 +55,9 @@ METRICS = {
     "grammatical": ("wholly right, %", ".0f"),
     "latency_ms": ("ms a sentence", ".1f"),
     "one_word_us": ("one word, µs", ",.0f"),
-    "one_word_speedup": ("speed-up", ".1f"),
+    "one_word_speedup": ("speed-up for one given word", ".1f"),
     "batch_us": ("in a batch, µs a word", ",.1f"),
-    "batch_speedup": ("batched speed-up", ".1f"),
+    "batch_speedup": ("speed-up for a batch of them", ".1f"),
     "distribution_us": ("every word, µs", ",.0f"),
     "distribution_speedup": ("speed-up for every word", ".2f"),
     "perplexity": ("perplexity", ".1f"),
@@ -94,6 +94,11 @@ def label(system: str, setting: str = "") -> str:
     """Name a row of a table."""
     name, joint, _, _ = _SYSTEMS[system]
     return f"{name}{joint or ', '}{setting}" if setting else name
+
+
+def setting(value: str) -> str:
+    """Name a column by the size of its vocabulary."""
+    return f"V = {int(value):,}"
 
 
 def look(system: str) -> dict[str, Any]:

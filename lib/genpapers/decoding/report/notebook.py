@@ -5,4 +5,4 @@ from genpapers.decoding.report import names, tables
 from genpapers.decoding.report.claims import CLAIMS
 from genpapers.report.lab import Report
 
-REPORT = Report(PAPER, tables.ALL, CLAIMS, names.METRICS, names.label)
+REPORT = Report(PAPER, tables.ALL, CLAIMS, names.METRICS, names.label, names.setting)

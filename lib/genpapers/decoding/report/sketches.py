@@ -57,7 +57,7 @@ def beam_tree(part: SubFigure, record: Record) -> None:
     """Each column is one step, with the likeliest prefix on top, over its log-probability."""
     [tree], axes = record.data("BeamTree"), part.subplots()
     totals = {tuple(pieces): total for pieces, total in tree["prefixes"]}
-    places = {}
+    places: dict[tuple[str, ...], tuple[int, int]] = {}
     for step in range(max(map(len, totals)) + 1):
         column = sorted((p for p in totals if len(p) == step), key=lambda p: -totals[p])
         places |= {prefix: (step, -rank) for rank, prefix in enumerate(column)}
@@ -69,7 +69,16 @@ def beam_tree(part: SubFigure, record: Record) -> None:
             axes.plot(*zip(places[prefix[:-1]], place, strict=True), color=colour, lw=1 + won)
         text = f"{prefix[-1].replace('▁', '')}\n{totals[prefix]:.1f}" if prefix else "<s>"
         box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": colour}
-        axes.text(*place, text, ha="center", va="center", fontsize=8, bbox=box, parse_math=False)
+        axes.text(
+            place[0],
+            place[1],
+            text,
+            ha="center",
+            va="center",
+            fontsize=8,
+            bbox=box,
+            parse_math=False,
+        )
     axes.margins(0.04, 0.2)
     axes.set_title(tree["source"], style="italic", parse_math=False)
     axes.set_axis_off()

@@ -1,0 +1,20 @@
+"""A bidirectional LSTM for padded batches."""
+
+import torch
+from torch import Tensor, nn
+
+
+class BidirectionalLSTM(nn.Module):
+    """Two plain LSTMs, since torch's packed sequences lose the CPU's fast kernel."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(width, width, batch_first=True)
+        self.leftward = nn.LSTM(width, width, batch_first=True)
+
+    def forward(self, inputs: Tensor, real: Tensor) -> Tensor:
+        """Turn (batch, time, width) into (batch, time, 2 width); `real` is false for padding."""
+        # Mirror each row within its own length, so that padding comes last in both directions.
+        mirror = (real.sum(1, keepdim=True) - real.cumsum(1))[..., None].expand_as(inputs)
+        leftward = self.leftward(inputs.gather(1, mirror))[0].gather(1, mirror)
+        return torch.cat([self.rightward(inputs)[0], leftward], dim=-1)
