@@ -10,13 +10,16 @@ VOCABULARY = 20
 TINY = Size(width=16, heads=2, feed_forward=24, encoder_layers=1, decoder_layers=2)
 
 
-def scrambled(method, size=TINY):
-    """A model in which every weight matters; a new model's blocks do nothing."""
-    model = method.build(VOCABULARY, size)
+def scramble(model, std=0.4):
+    """Make every weight matter; a new model's blocks do nothing."""
     for parameter in model.parameters():
         if parameter.ndim == 2:
-            torch.nn.init.normal_(parameter, std=0.4)
+            torch.nn.init.normal_(parameter, std=std)
     return model.eval()
+
+
+def scrambled(method, size=TINY):
+    return scramble(method.build(VOCABULARY, size))
 
 
 def sentences(*lengths):

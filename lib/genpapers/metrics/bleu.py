@@ -11,17 +11,22 @@ from genpapers.metrics.bootstrap import Estimate, Floats, bootstrap
 ORDERS = 4
 
 
-def count(outputs: Sequence[str], references: Sequence[str]) -> list[list[int]]:
-    """Return each sentence's matching 1- to 4-grams, its length and its reference's length."""
-    metric = BLEU()
+def count(
+    outputs: Sequence[str], references: Sequence[str], tokenize: str = "13a"
+) -> list[list[int]]:
+    """Return each sentence's matching 1- to 4-grams, its length and its reference's length.
+
+    For texts that come split into words, `tokenize` is "none".
+    """
+    metric = BLEU(tokenize=tokenize, force=True)
     pairs = zip(outputs, references, strict=True)
     scores = (metric.corpus_score([output], [[reference]]) for output, reference in pairs)
     return [[*score.counts, score.sys_len, score.ref_len] for score in scores]
 
 
-def signature() -> str:
+def signature(tokenize: str = "13a") -> str:
     """Return sacreBLEU's description of the metric."""
-    return str(BLEU(references=[[""]]).get_signature())
+    return str(BLEU(tokenize=tokenize, references=[[""]]).get_signature())
 
 
 def estimate(counts: ArrayLike) -> Estimate:

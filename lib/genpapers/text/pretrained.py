@@ -8,7 +8,8 @@ from genpapers.errors import UserError
 from genpapers.text.corpora import OFFLINE_FOLDER
 
 DISTILGPT2, GPT2 = "distilbert/distilgpt2", "openai-community/gpt2"
-MODELS = (DISTILGPT2, GPT2)
+DISTILBERT, BERT = "distilbert/distilbert-base-uncased", "google-bert/bert-base-uncased"
+MODELS = (DISTILGPT2, GPT2, DISTILBERT, BERT)
 FILES = ("config.json", "model.safetensors", "tokenizer.json")
 
 
@@ -21,7 +22,7 @@ def locate(name: str) -> Path:
         folder = Path(name)
         if missing := [file for file in FILES if not (folder / file).is_file()]:
             raise UserError(
-                f"{folder} has no {missing[0]}. Name {' or '.join(MODELS)}, or a folder with "
+                f"{folder} has no {missing[0]}. Name {DISTILGPT2} or {GPT2}, or a folder with "
                 f"{', '.join(FILES)}, as transformers' save_pretrained writes them."
             )
         return folder

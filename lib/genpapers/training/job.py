@@ -66,12 +66,20 @@ class Trained(Job, Generic[Model]):
         task = (model, loss, batches, self.schedule, self.hardware, resume_file, self.label)
         history = train(*task, check=self.check(model, cache))
         settings = {"kind": self.kind, **self.settings(), "tokens": self.tokens(cache)}
-        checkpoint.save(self.folder(cache) / WEIGHTS, model.state_dict(), settings)
+        frozen = _frozen(model)
+        learnt = {name: weight for name, weight in model.state_dict().items() if name not in frozen}
+        checkpoint.save(self.folder(cache) / WEIGHTS, learnt, settings)
         resume_file.unlink(missing_ok=True)
         return history.summary(model)
 
     def load(self, cache: Path) -> Model:
         """Return the trained model, on the device that trained it."""
         model = self.build(cache)
-        model.load_state_dict(checkpoint.load(self.folder(cache) / WEIGHTS)[0])
+        model.load_state_dict(_frozen(model) | checkpoint.load(self.folder(cache) / WEIGHTS)[0])
         return model.to(self.hardware.device).eval()
+
+
+def _frozen(model: nn.Module) -> dict[str, Tensor]:
+    """Return the published weights that training leaves alone. `build` reads them anew."""
+    weights = model.named_parameters(remove_duplicate=False)
+    return {name: weight for name, weight in weights if not weight.requires_grad}

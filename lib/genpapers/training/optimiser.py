@@ -38,9 +38,12 @@ class Optimiser:
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         tables: list[list[Tensor]] = []  # embeddings and output layers, each a stack of one
         vectors: dict[torch.Size, list[Tensor]] = defaultdict(list)  # norms and biases: no decay
+        self._frozen: list[tuple[Tensor, Tensor]] = []
         hidden = set(getattr(model, "HIDDEN", ["blocks"]))
         for name, parameter in model.named_parameters():
-            if parameter.ndim == 1:
+            if not parameter.requires_grad:
+                self._frozen.append((parameter, parameter.data))
+            elif parameter.ndim == 1:
                 vectors[parameter.shape].append(parameter)
             elif hidden.intersection(name.split(".")):
                 matrices[parameter.shape].append(parameter)
@@ -72,6 +75,8 @@ class Optimiser:
         for group, stack in zip(self._groups, self._weights, strict=True):
             for parameter, weight in zip(group, stack, strict=True):
                 parameter.data = weight.to(dtype, copy=True)
+        for parameter, weight in self._frozen:
+            parameter.data = weight.to(dtype)
 
     def step(self, loss: Tensor, rate: Tensor) -> None:
         """Take one step down `loss`, with the gradient's norm clipped to 1."""

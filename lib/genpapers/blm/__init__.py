@@ -1,0 +1,1 @@
+"""Blank Language Models (Shen, Quach, Barzilay and Jaakkola, 2020)."""

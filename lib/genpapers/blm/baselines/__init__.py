@@ -1,0 +1,1 @@
+"""The systems that BLM is compared with."""

@@ -1,0 +1,109 @@
+"""Mask-and-Infill (Wu et al., 2019): BERT, fine-tuned to fill masks in a given sentiment.
+
+The sentiment is the input's first word. Only the top layers learn, which a CPU can afford.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from genpapers.text import pretrained
+from genpapers.text.batches import Sentences, map_batches, pad
+from genpapers.text.special import PAD
+
+TUNED_LAYERS = 2
+CONDITIONS = ("negative", "positive")
+_SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+
+
+class ConditionalBert(nn.Module):
+    """A published BERT or, with no name, a tiny new one over these words."""
+
+    HIDDEN = ()  # Muon's steps are too large for weights that are already good
+
+    def __init__(self, name: str | None, words: Sequence[str]) -> None:
+        super().__init__()
+        import tokenizers  # not at the top: only this baseline needs them
+        import transformers
+
+        self.bert: Any
+        self.tokenizer: Any
+        if name is None:
+            ids = {
+                word: id_
+                for id_, word in enumerate(dict.fromkeys([*_SPECIAL, *CONDITIONS, *words]))
+            }
+            self.tokenizer = tokenizers.Tokenizer(
+                tokenizers.models.WordPiece(ids, unk_token="[UNK]")
+            )
+            sizes: dict[str, Any] = {"dim": 32, "hidden_dim": 64, "n_layers": 2, "n_heads": 2}
+            config = transformers.DistilBertConfig(
+                vocab_size=len(ids), tie_word_embeddings=False, **sizes
+            )
+            self.bert = transformers.DistilBertForMaskedLM(config)
+            return
+        transformers.logging.disable_progress_bar()
+        transformers.logging.set_verbosity_error()
+        folder = pretrained.locate(name)
+        self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.bert = transformers.AutoModelForMaskedLM.from_pretrained(folder).requires_grad_(False)
+        layers = next(m for m in self.bert.modules() if isinstance(m, nn.ModuleList))
+        layers[-TUNED_LAYERS:].requires_grad_()
+
+    def spell(
+        self, words: Sequence[str], hidden: Sequence[bool], label: int
+    ) -> tuple[list[int], list[int]]:
+        """Return the input's pieces, with those of the hidden words masked, and the true pieces."""
+        start, end, mask = map(self.tokenizer.token_to_id, ("[CLS]", "[SEP]", "[MASK]"))
+        true = [start, *self._pieces(CONDITIONS[label]), end]
+        inputs = list(true)
+        for word, gone in zip(words, hidden, strict=True):
+            pieces = self._pieces(word)
+            true += pieces
+            inputs += [mask] * len(pieces) if gone else pieces
+        return [*inputs, end], [*true, end]
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Return the logits at the masks of (batch, time), as (masks, vocabulary)."""
+        masks = inputs == self.tokenizer.token_to_id("[MASK]")
+        # The last layer is as wide as the vocabulary, so it gets the masks' states alone.
+        head = self.bert.get_output_embeddings()
+        with head.register_forward_pre_hook(lambda _, states: states[0][masks]):
+            return self.bert(inputs, attention_mask=inputs != PAD).logits.float()
+
+    def loss(self, inputs: Tensor, true: Tensor) -> Tensor:
+        """Return the nats per masked piece."""
+        return F.cross_entropy(self(inputs), true[inputs == self.tokenizer.token_to_id("[MASK]")])
+
+    @torch.inference_mode()
+    def fill(
+        self,
+        sentences: Sequence[Sequence[str]],
+        masks: Sequence[Sequence[bool]],
+        labels: Sequence[int],
+    ) -> list[list[str]]:
+        """Fill all of a sentence's masks at once, with as many pieces as were hidden."""
+        inputs = [self.spell(*case)[0] for case in zip(sentences, masks, labels, strict=True)]
+        mask, device = self.tokenizer.token_to_id("[MASK]"), next(self.parameters()).device
+
+        def guess_rows(rows: list[int]) -> Sentences:
+            batch = pad([inputs[row] for row in rows]).to(device)
+            guesses = self(batch).argmax(-1).split((batch == mask).sum(1).tolist())
+            return [own.tolist() for own in guesses]
+
+        outputs = []
+        guessed = map_batches(guess_rows, list(map(len, inputs)), 2048)
+        for words, hidden, guesses in zip(sentences, masks, guessed, strict=True):
+            pieces = map(self.tokenizer.id_to_token, guesses)
+            filled = [
+                " ".join(next(pieces) for _ in self._pieces(word)) if gone else word
+                for word, gone in zip(words, hidden, strict=True)
+            ]
+            outputs.append(" ".join(filled).replace(" ##", "").removeprefix("##").split())
+        return outputs
+
+    def _pieces(self, word: str) -> list[int]:
+        return self.tokenizer.encode(word, add_special_tokens=False).ids

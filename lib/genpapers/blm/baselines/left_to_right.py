@@ -1,0 +1,65 @@
+"""Left-to-right language models without attention, as wide as the Transformer."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from genpapers.models.lexicon import Lexicon
+from genpapers.models.transformer import Size
+from genpapers.text.special import EOS, UNK
+
+
+class LSTM(nn.Module):
+    """One layer with twice the embeddings' width, between tied embeddings."""
+
+    HIDDEN = ("lstm", "narrow")
+
+    def __init__(self, vocabulary: int, size: Size) -> None:
+        super().__init__()
+        self.lexicon = Lexicon(vocabulary, size.width, emits=(UNK, EOS))
+        self.lstm = nn.LSTM(size.width, 2 * size.width, batch_first=True)
+        self.narrow = nn.Linear(2 * size.width, size.width)
+        self.norm, self.dropout = nn.LayerNorm(size.width), nn.Dropout(size.dropout)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        states, _ = self.lstm(self.dropout(self.lexicon(tokens)))
+        return self.norm(self.narrow(self.dropout(states)))
+
+
+class TCN(nn.Module):
+    """Residual blocks of two causal convolutions, whose dilation doubles (Bai et al., 2018)."""
+
+    def __init__(self, vocabulary: int, size: Size) -> None:
+        super().__init__()
+        self.lexicon = Lexicon(vocabulary, size.width, emits=(UNK, EOS))
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.LayerNorm(size.width),
+                _Convolution(size.width, 2**layer),
+                nn.ReLU(),
+                _Convolution(size.width, 2**layer),
+                nn.Dropout(size.dropout),
+            )
+            for layer in range(size.encoder_layers)
+        )
+        self.norm = nn.LayerNorm(size.width)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        states = self.lexicon(tokens)
+        for block in self.blocks:
+            states = states + block(states)
+        return self.norm(states)
+
+
+class _Convolution(nn.Module):
+    """A linear map of positions t, t - d and t - 2d."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.dilation, self.linear = dilation, nn.Linear(3 * width, width)
+
+    def forward(self, states: Tensor) -> Tensor:
+        taps = (
+            F.pad(states, (0, 0, back * self.dilation, 0))[:, : states.size(1)] for back in range(3)
+        )
+        return self.linear(torch.cat(list(taps), dim=-1))

@@ -1,0 +1,56 @@
+"""Two sentiment classifiers: one masks and reranks, and the other only ever judges."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from genpapers.models.lexicon import Lexicon
+from genpapers.models.lstm import BidirectionalLSTM
+from genpapers.text.special import PAD
+
+
+class Convolutional(nn.Module):
+    """The judge: filters over three words, and each filter's largest answer (Kim, 2014)."""
+
+    def __init__(self, vocabulary: int, width: int) -> None:
+        super().__init__()
+        self.words = Lexicon(vocabulary, width)
+        self.filters = nn.Linear(3 * width, 2 * width)
+        self.output = nn.Linear(2 * width, 1)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """Return the logit of being positive, for each row of (batch, time)."""
+        windows = F.pad(tokens, (1, 1), value=PAD).unfold(1, 3, 1)
+        answers = self.filters(self.words.frequent(windows).flatten(2)).relu()
+        return self.output((answers * (tokens != PAD)[..., None]).amax(1))[:, 0].float()
+
+
+class Attentive(nn.Module):
+    """A bidirectional LSTM, whose attention says which words carry the sentiment."""
+
+    def __init__(self, vocabulary: int, width: int) -> None:
+        super().__init__()
+        self.words = Lexicon(vocabulary, width)
+        self.lstm = BidirectionalLSTM(width)
+        self.attention = nn.Sequential(nn.Linear(3 * width, width), nn.Tanh(), nn.Linear(width, 1))
+        self.output = nn.Linear(width, 1)
+
+    def weights(self, tokens: Tensor) -> Tensor:
+        """Return the attention over the words of (batch, time)."""
+        inputs = self.words.frequent(tokens)
+        features = torch.cat([inputs, self.lstm(inputs, tokens != PAD)], dim=-1)
+        return (
+            self.attention(features)[..., 0]
+            .float()
+            .masked_fill(tokens == PAD, -torch.inf)
+            .softmax(-1)
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """Return the logit of being positive.
+
+        The attention weighs the words' own vectors. An LSTM's state can carry the sentiment to any
+        later word, so attention over states need not rest on the words that should be masked.
+        """
+        votes = self.output(self.words.frequent(tokens))[..., 0].float()
+        return (self.weights(tokens) * votes).sum(1)

@@ -1,0 +1,153 @@
+"""The jobs that measure language models, and look inside BLM's likelihood."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from genpapers.blm import likelihood
+from genpapers.blm.jobs.training import TextTraining, states_before
+from genpapers.blm.likelihood import Lattice, monte_carlo
+from genpapers.blm.model import BLM, AnyOrder
+from genpapers.blm.search import GAP, Canvas, fill
+from genpapers.runs.job import Job
+from genpapers.text.batches import pad
+from genpapers.text.special import PAD, UNK
+from genpapers.text.words import Words
+
+ORDER_COUNTS = (1, 3, 10, 30, 100, 300, 1000)
+SHORT_TOKENS = 8
+SHORT_SENTENCES = 60
+LOSS_DRAWS = 100
+
+
+def spread_sample(sentences: list[list[int]], tokens: int) -> list[list[int]]:
+    """Return sentences from all over a split that have `tokens` tokens or more; or all of it."""
+    count = max(1, len(sentences) * tokens // sum(map(len, sentences)))
+    while count < len(sentences):
+        chosen = [sentences[index * len(sentences) // count] for index in range(count)]
+        if sum(map(len, chosen)) >= tokens:
+            return chosen
+        count += 1
+    return sentences
+
+
+def _by_orders(trajectories: Tensor, n: int) -> dict[str, float]:
+    """Return the nats that m orders estimate. Every m uses all the orders, in groups of m."""
+    found = {}
+    for m in sorted({len(trajectories), *(m for m in ORDER_COUNTS if m <= len(trajectories))}):
+        groups = trajectories[: len(trajectories) // m * m].view(-1, m)
+        found[str(m)] = round(-float(monte_carlo(groups, n).mean()), 3)
+    return found
+
+
+@dataclass(frozen=True)
+class Perplexity(Job):
+    """Each sentence's nats, on the same sample for every model: exact, or from random orders."""
+
+    model: TextTraining
+    tokens: int
+    orders: int
+    split: str = "test"
+
+    @property
+    def label(self) -> str:
+        return f"scoring {self.model.name}, seed {self.model.seed}"
+
+    @torch.inference_mode()
+    def compute(self, cache: Path) -> dict[str, Any]:
+        model, device = self.model.load(cache), self.model.hardware.device
+        sentences = spread_sample(self.model.text.load().ids[self.split], self.tokens)
+        data: dict[str, Any] = {"tokens": list(map(len, sentences))}
+        if isinstance(model, AnyOrder):
+            generator, rows = torch.Generator().manual_seed(self.model.seed), []
+            for ids in sentences:
+                sentence = torch.tensor(ids, device=device)
+                drawn = likelihood.random_trajectories(model, sentence, self.orders, generator)
+                rows.append(_by_orders(drawn, len(ids)))
+            by_orders = {m: [row[m] for row in rows] for m in rows[0]}
+            return data | {"nats": by_orders[str(self.orders)], "by_orders": by_orders}
+        nats = []
+        for start in range(0, len(sentences), 64):
+            batch = pad(sentences[start : start + 64]).to(device)
+            scores = model.lexicon.log_probability(states_before(model, batch), batch)
+            nats += [
+                round(-total, 3) for total in scores.masked_fill(batch == PAD, 0).sum(1).tolist()
+            ]
+        return data | {"nats": nats}
+
+
+@dataclass(frozen=True)
+class ShortSentences(Job):
+    """Where every canvas can be listed: the exact nats, the bound, and each estimator."""
+
+    model: TextTraining
+
+    @torch.inference_mode()
+    def compute(self, cache: Path) -> dict[str, Any]:
+        model, generator = self.model.load(cache), torch.Generator().manual_seed(self.model.seed)
+        torch.manual_seed(self.model.seed)
+        rows = []
+        for ids in _short(self.model):
+            sentence = torch.tensor(ids, device=self.model.hardware.device)
+            lattice, copies = Lattice(model, sentence), sentence.expand(LOSS_DRAWS, -1)
+            orders = torch.rand(4 * ORDER_COUNTS[-1], len(ids), generator=generator).argsort(1)
+            row = {"tokens": len(ids), "exact": -lattice.exact(), "bound": -lattice.bound()}
+            for name, loss in (
+                ("naive", likelihood.naive_loss),
+                ("efficient", likelihood.efficient_loss),
+            ):
+                draws = loss(model, copies)
+                row |= {f"{name}_mean": float(draws.mean()), f"{name}_variance": float(draws.var())}
+            rows.append(row | _by_orders(lattice.trajectories(orders), len(ids)))
+        return {name: [round(row[name], 3) for row in rows] for name in rows[0]}
+
+
+@dataclass(frozen=True)
+class Growth(Job):
+    """Sentences grown from one blank, and a case where the search's winner is not the likeliest."""
+
+    model: TextTraining
+
+    def compute(self, cache: Path) -> dict[str, Any]:
+        model, words = self.model.load(cache), self.model.text.load().words
+        grown = fill(model, [[GAP]] * 6, seed=0, budget=self.model.text.length or 30, banned=(UNK,))
+        shortest = min((c for (c,) in grown), key=lambda canvas: max(len(canvas.tokens), 8))
+        return {
+            "samples": [names(words, canvas) for (canvas,) in grown],
+            "trajectory": [[names(words, c), round(c.score, 2)] for c in shortest.trajectory()],
+            "case": self._first_disagreement(model, words),
+        }
+
+    def _first_disagreement(self, model: BLM, words: Words) -> dict[str, Any]:
+        """Blank three words of each short sentence in turn, until the two rankings part."""
+        cases = []
+        for ids in _short(self.model):
+            entries = [*ids[:1], GAP, *ids[4:]]
+            [found] = fill(model, [entries], width=20, n_best=5, budget=5)
+            rows: list[list[Any]] = []
+            for canvas in found:
+                sentence = torch.tensor(canvas.tokens, device=self.model.hardware.device)
+                lattice = Lattice(model, sentence, range(1, len(sentence) - len(entries) + 2))
+                rows.append([names(words, canvas), lattice.best_trajectory(), lattice.exact()])
+            rows.sort(key=lambda row: -row[1])
+            cases.append({"template": names(words, Canvas.start(entries)), "candidates": rows})
+            if max(rows, key=lambda row: row[2]) is not rows[0]:
+                return cases[-1] | {"tried": len(cases)}
+        return cases[0] | {"tried": len(cases)}
+
+
+def names(words: Words, canvas: Canvas) -> list[str]:
+    """Return a canvas for display."""
+    return ["___" if token < 0 else words.names[token] for token in canvas.tokens]
+
+
+def _short(model: TextTraining) -> list[list[int]]:
+    """Return the first short test sentences; where all are long, their first tokens."""
+    test = model.text.load().ids["test"]
+    whole = (ids for ids in test if 5 <= len(ids) <= SHORT_TOKENS)
+    openings = (ids[:SHORT_TOKENS] for ids in test if len(ids) > SHORT_TOKENS)
+    return list(itertools.islice(itertools.chain(whole, openings), SHORT_SENTENCES))

@@ -1,0 +1,94 @@
+"""Corpora, model sizes and training under each profile. The systems of a table get the same."""
+
+from dataclasses import dataclass
+
+from genpapers.blm.jobs.training import Text
+from genpapers.models.transformer import Size
+from genpapers.text import pretrained
+from genpapers.training.loop import Schedule
+
+
+@dataclass(frozen=True)
+class Task:
+    """A text, the models' size and training, and how many test tokens or examples are scored."""
+
+    text: Text
+    size: Size
+    schedule: Schedule
+    scored: int = 0
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a profile means for this paper."""
+
+    language: tuple[Task, ...]  # the first is the headline
+    orders: int
+    infilling: Task
+    restoration: Task
+    sentiment: Task
+    bert: str | None  # None for a tiny one that starts from nothing
+    bert_sentences: int
+    bert_schedule: Schedule
+
+
+def _size(width: int, layers: int, dropout: float = 0.0) -> Size:
+    return Size(width, max(2, width // 64), 2 * width, layers, decoder_layers=0, dropout=dropout)
+
+
+_TINY, _SMALL, _LARGE = _size(32, 2), _size(128, 4), _size(512, 6, dropout=0.15)
+
+SETUPS = {
+    "demo": Setup(
+        language=(Task(Text("language", "grammar"), _TINY, Schedule(3, 1024, 2e-2), 600),),
+        orders=10,
+        infilling=Task(Text("infilling", "grammar"), _TINY, Schedule(3, 1024, 2e-2), 40),
+        restoration=Task(
+            Text("restoration", "grammar", None, 32), _TINY, Schedule(1, 2048, 2e-2), 40
+        ),
+        sentiment=Task(Text("sentiment", "grammar"), _TINY, Schedule(2, 512, 2e-2)),
+        bert=None,
+        bert_sentences=2000,
+        bert_schedule=Schedule(1, 512, 1e-2),
+    ),
+    "quick": Setup(
+        language=(
+            Task(Text("language", "ptb"), _SMALL, Schedule(4, 2048, 6e-3), 4000),
+            Task(Text("language", "wikitext2"), _size(64, 4), Schedule(1, 2048, 8e-3), 4000),
+        ),
+        orders=10,
+        infilling=Task(Text("infilling", "yahoo", 5000, 200), _SMALL, Schedule(3, 2048, 6e-3), 200),
+        restoration=Task(
+            Text("restoration", "greek", None, 64), _SMALL, Schedule(8, 4096, 6e-3), 150
+        ),
+        sentiment=Task(Text("sentiment", "yelp", 5000), _SMALL, Schedule(2, 2048, 6e-3)),
+        bert=pretrained.DISTILBERT,
+        bert_sentences=12_000,
+        bert_schedule=Schedule(1, 512, 2e-4, weight_decay=0.01),
+    ),
+    "full": Setup(
+        language=tuple(
+            Task(Text("language", corpus, None, 64), _LARGE, Schedule(140, 8192, 2e-3, 0.3), 20_000)
+            for corpus in ("ptb", "wikitext2")
+        ),
+        orders=100,
+        infilling=Task(
+            Text("infilling", "yahoo", 20_000, 200),
+            _size(256, 6, 0.1),
+            Schedule(30, 8192, 4e-3),
+            500,
+        ),
+        restoration=Task(
+            Text("restoration", "greek", None, 256),
+            _size(256, 6, 0.1),
+            Schedule(100, 16_384, 3e-3),
+            150,
+        ),
+        sentiment=Task(
+            Text("sentiment", "yelp", 10_000), _size(256, 6, 0.1), Schedule(15, 8192, 4e-3)
+        ),
+        bert=pretrained.BERT,
+        bert_sentences=200_000,
+        bert_schedule=Schedule(2, 2048, 2e-4, weight_decay=0.01),
+    ),
+}

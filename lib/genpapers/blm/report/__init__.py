@@ -1,0 +1,1 @@
+"""The BLM notebook's tables, figures, views and claims."""

@@ -1,0 +1,75 @@
+"""Templates to fill: a text with some of its tokens hidden."""
+
+import itertools
+import math
+import random
+from collections.abc import Sequence
+
+from genpapers.text.special import UNK
+from genpapers.text.words import Words
+
+LONGEST_GAP = 10
+
+
+def hide_words(length: int, ratio: float, rng: random.Random) -> list[bool]:
+    """Keep floor(n (1 - ratio)) positions, chosen uniformly; say which are hidden."""
+    kept = set(rng.sample(range(length), math.floor(length * (1 - ratio) + 1e-9)))
+    return [place not in kept for place in range(length)]
+
+
+def hide_gaps(length: int, ratio: float, rng: random.Random) -> list[bool]:
+    """Hide one run of 1 to 10 tokens; or, for a ratio above 0, runs until that share is hidden."""
+    hidden, wanted = [False] * length, max(1, round(ratio * length))
+    while sum(hidden) < wanted:
+        size = rng.randint(1, min(LONGEST_GAP, wanted - sum(hidden) if ratio else length))
+        start = rng.randrange(length - size + 1)
+        hidden[start : start + size] = [True] * size
+    return hidden
+
+
+def template(tokens: Sequence[int], hidden: Sequence[bool], *, sized: bool = False) -> list[int]:
+    """Replace each hidden run by a blank: -1, or minus its length if the length is told.
+
+    >>> template([7, 8, 9], [True, True, False]), template([7, 8, 9], [1, 1, 0], sized=True)
+    ([-1, 9], [-2, 9])
+    """
+    entries: list[int] = []
+    for is_hidden, run in itertools.groupby(zip(tokens, hidden, strict=True), lambda pair: pair[1]):
+        own = [token for token, _ in run]
+        entries += [-len(own) if sized else -1] if is_hidden else own
+    return entries
+
+
+def fits(entries: Sequence[int], output: Sequence[int]) -> bool:
+    """Say whether an output keeps every given word, fills every blank, and adds nothing else.
+
+    >>> [fits([7, -1, 9], y) for y in ([7, 9, 8, 9], [7, 9], [7, 8, 9, 8])]
+    [True, False, False]
+    """
+    ends = {0}  # how much of the output the entries so far can account for
+    for entry in entries:
+        if entry < 0:
+            ends = set(range(min(ends, default=len(output)) + 1, len(output) + 1))
+        else:
+            ends = {end + 1 for end in ends if end < len(output) and output[end] == entry}
+    return len(output) in ends
+
+
+def spell(words: Words, output: Sequence[int], given: Sequence[str]) -> list[str]:
+    """Name an output's tokens. Each UNK in turn is the next given word outside the vocabulary."""
+    rare = (word for word, id_ in zip(given, words.encode([given])[0], strict=True) if id_ == UNK)
+    return [next(rare, words.names[UNK]) if t == UNK else words.names[t] for t in output]
+
+
+def kept(words: Sequence[str], hidden: Sequence[bool]) -> list[str]:
+    """Return the words that are not hidden."""
+    return [word for word, gone in zip(words, hidden, strict=True) if not gone]
+
+
+def show(words: Sequence[str], hidden: Sequence[bool]) -> str:
+    """Write a template out.
+
+    >>> show("it is very good".split(), [False, True, True, False])
+    'it ___ good'
+    """
+    return " ".join("___" if at < 0 else words[at] for at in template(range(len(words)), hidden))

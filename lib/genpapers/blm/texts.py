@@ -1,0 +1,138 @@
+"""Each task's text, as token ids. The built-in grammar can stand in for any corpus."""
+
+import functools
+import random
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from genpapers.text import corpora, grammar, greek, monolingual, yelp
+from genpapers.text.monolingual import SPLITS
+from genpapers.text.parallel import GRAMMAR
+from genpapers.text.special import EOS
+from genpapers.text.words import Words
+
+Task = Literal["language", "infilling", "restoration", "sentiment"]
+
+LONGEST_SENTENCE = 64
+SHORTEST_WINDOW = 24
+YAHOO_HELD_OUT = 500  # documents for validation, and as many for the test
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A vocabulary, and each split's examples: as ids, and as written.
+
+    A label is a sentence's sentiment, or whether a window is from an inscription.
+    """
+
+    words: Words
+    ids: dict[str, list[list[int]]]
+    written: dict[str, list[list[str]]] = field(default_factory=dict)
+    labels: dict[str, list[int]] = field(default_factory=dict)
+
+
+@functools.cache
+def load(task: Task, corpus: str, vocabulary: int | None, length: int | None) -> Texts:
+    """Return a task's text, with the `vocabulary` commonest words, in pieces of `length`."""
+    if task == "language":
+        return _language(corpus, length)
+    read = {"infilling": _documents, "restoration": _windows, "sentiment": _opinions}[task]
+    splits = read(corpus, length or 0)
+    written = {name: [tokens for tokens, _ in split] for name, split in splits.items()}
+    words = Words.learn(written["train"], vocabulary)
+    labels = {name: [label for _, label in split] for name, split in splits.items()}
+    return Texts(words, {name: words.encode(own) for name, own in written.items()}, written, labels)
+
+
+def rewrites(corpus: str) -> list[str]:
+    """Return each test sentence as a person, or the grammar, put it in the other sentiment."""
+    if corpus != GRAMMAR:
+        return yelp.rewrites()
+    opposite: dict[str, str] = {}
+    for table in (grammar.VERBS, grammar.ADJECTIVES):
+        for good, bad in zip(table["positive"], table["negative"], strict=True):
+            opposite |= {good: bad, bad: good}
+    texts = (" ".join(words) for words, _ in _opinions(corpus, 0)["test"])
+    return [re.sub("|".join(opposite), lambda found: opposite[found[0]], text) for text in texts]
+
+
+def _language(corpus: str, chunk: int | None) -> Texts:
+    """Every model reads the same pieces: single sentences, or chunks of the running text.
+
+    The end of each of the corpus's lines is a token, EOS, which is predicted and counted.
+    """
+    found = monolingual.load(corpus)
+    [[stop]] = found.words.encode([["."]])
+    splits = {}
+    for name, lines in found.lines.items():
+        pieces: list[list[int]] = [[]]
+        stream = [token for line in lines if line != [EOS] for token in line]
+        for token, following in zip(stream, [*stream[1:], EOS], strict=True):
+            pieces[-1].append(token)
+            ended = token == EOS or (token == stop and following != EOS)
+            if len(pieces[-1]) == (chunk or LONGEST_SENTENCE) or (ended and not chunk):
+                pieces.append([])
+        splits[name] = list(filter(None, pieces))
+    return Texts(found.words, splits)
+
+
+Splits = dict[str, list[tuple[list[str], int]]]
+
+
+def _documents(corpus: str, length: int) -> Splits:
+    if corpus == GRAMMAR:
+        halves = {
+            name: [d[i : i + 2] for d in grammar.documents(name) for i in (0, 2, 4)]
+            for name in SPLITS
+        }
+        return {
+            n: [(" ".join(s.text for s in d).split(), 0) for d in own] for n, own in halves.items()
+        }
+    lines: list[str] = []
+    for name in ("val.txt", "test.txt"):
+        with corpora.locate("yahoo", name).open(encoding="utf-8") as file:
+            lines += map(str.strip, file)
+    documents = [(line.split()[:length], 0) for line in dict.fromkeys(lines)]
+    random.Random(0).shuffle(documents)
+    test, valid = documents[:YAHOO_HELD_OUT], documents[YAHOO_HELD_OUT : 2 * YAHOO_HELD_OUT]
+    return {"train": documents[2 * YAHOO_HELD_OUT :], "valid": valid, "test": test}
+
+
+def _windows(corpus: str, length: int) -> Splits:
+    """Training windows overlap by half; held-out ones do not overlap."""
+    if corpus == GRAMMAR:
+        texts = {
+            name: [
+                (" ".join(re.findall("[a-z]+", " ".join(s.text for s in d[:3]).lower())), True)
+                for d in grammar.documents(name)
+            ]
+            for name in SPLITS
+        }
+    else:
+        texts = {n: [(f.text, f.inscribed) for f in own] for n, own in greek.load().items()}
+    splits = {}
+    for name, own in texts.items():
+        stride = length // 2 if name == "train" else length
+        splits[name] = [
+            (list(text[start : start + length]), int(inscribed))
+            for text, inscribed in own
+            for start in range(0, len(text) - SHORTEST_WINDOW + 1, stride)
+        ]
+        random.Random(0).shuffle(splits[name])
+    return splits
+
+
+def _opinions(corpus: str, length: int) -> Splits:
+    if corpus == GRAMMAR:
+        sentences = grammar.sample(3400, seed=1)
+        parts = {"train": sentences[400:], "valid": sentences[200:400], "test": sentences[:200]}
+        splits = {
+            n: [(s.text, int(s.sentiment == "positive")) for s in p] for n, p in parts.items()
+        }
+    else:
+        splits = yelp.load()
+    leaked = {text for text, _ in splits["train"]} & {text for text, _ in splits["test"]}
+    assert not leaked, f"{len(leaked)} test sentences are in the training data"
+    random.Random(0).shuffle(splits["train"])
+    return {name: [(text.split(), label) for text, label in own] for name, own in splits.items()}
