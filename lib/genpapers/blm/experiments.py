@@ -73,7 +73,7 @@ def infilling(bench: BlmBench) -> Systems:
     if bench.whole:
         systems |= {
             "blm_beam": ("blm", "", BEAM),
-            "inst": ("inst", "confined", 1),
+            "inst_confined": ("inst", "confined", 1),
             "inst_forced": ("inst", "forced", 1),
             "seq2seq_full": ("seq2seq_full", "", 1),
             "seq2seq_fill": ("seq2seq_fill", "", 1),

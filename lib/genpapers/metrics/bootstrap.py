@@ -38,6 +38,9 @@ class Estimate:
     def __truediv__(self, other: "Estimate") -> "Estimate":
         return self._combine(operator.truediv, other)
 
+    def __mul__(self, factor: float) -> "Estimate":
+        return self.map(lambda score: factor * score)
+
     def __abs__(self) -> "Estimate":
         return self.map(np.abs)
 
@@ -75,6 +78,11 @@ def ratio(numerators: ArrayLike, denominators: ArrayLike = 1.0, scale: float = 1
     """
     table = np.stack(np.broadcast_arrays(numerators, denominators), axis=-1)
     return bootstrap(table, lambda sums: scale * sums[..., 0] / np.maximum(sums[..., 1], 1e-12))
+
+
+def least(estimates: list[Estimate]) -> Estimate:
+    """Estimate the smallest of several scores of one test set."""
+    return Estimate(min(e.value for e in estimates), np.min([e.draws for e in estimates], axis=0))
 
 
 def perplexity(losses: ArrayLike, tokens: ArrayLike) -> Estimate:

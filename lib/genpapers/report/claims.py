@@ -44,13 +44,17 @@ def difference(quantity: str, first: Measure, second: Measure, **bounds: float) 
 
 @dataclass(frozen=True)
 class Claim:
-    """A numbered claim. `caveat` is what may explain it, should the claim not hold here."""
+    """A numbered claim. `caveat` is what may explain it, should the claim not hold here.
+
+    `beyond` names a part of the paper's claim that our corpora cannot test.
+    """
 
     number: int
     text: str
     experiment: str
     clauses: Sequence[Clause]
     caveat: str
+    beyond: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,8 @@ def judge(claim: Claim, record: Record | None) -> Verdict:
             continue
         verdicts.append(clause.judge(estimate))
         evidence.append(f"{clause.quantity} = {estimate}, claimed {clause.rule}: {verdicts[-1]}")
+    if claim.beyond:
+        evidence.append(f"beyond this replication: {claim.beyond}")
     if 0 < len(verdicts) < len(claim.clauses):  # part of a claim can refute it, but not prove it
         verdicts.append(UNDECIDED)
     return Verdict(min(verdicts, key=(FAILS, UNDECIDED, HOLDS).index, default=NOT_RUN), evidence)

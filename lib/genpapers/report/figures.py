@@ -123,6 +123,9 @@ def by_name(axes: Axes, scores: pd.DataFrame, look: Look) -> list[str]:
 def log_axis(axes: Axes, scores: pd.DataFrame) -> None:
     """Make the x axis logarithmic, with a tick at each numeric setting."""
     ticks = sorted(set(scores["setting"].astype(float)))
+    if not ticks:  # this source has nothing for the panel
+        axes.set_visible(False)
+        return
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.set_xticks([], minor=True)

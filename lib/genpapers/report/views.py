@@ -27,13 +27,25 @@ def code(*functions: Callable) -> str:
     return f"```python\n# {', '.join(files)}\n{sources}```"
 
 
-def grid(rows: Sequence[tuple[str, Sequence[Cell]]], *, tokens: bool = True) -> str:
-    """Return named rows of cells, aligned in columns. Tokens stay on one line and may scroll."""
+def grid(
+    rows: Sequence[tuple[str, Sequence[Cell]]], *, tokens: bool = True, letters: bool = False
+) -> str:
+    """Return named rows of cells, aligned in columns. Tokens stay on one line and may scroll.
+
+    With `letters`, a row's cells run together, as a line of fixed-width text.
+    """
     layout = "text-align:left;" + "white-space:nowrap;padding:.3em .35em;" * tokens
     lines = []
     for name, cells in rows:
         marked = ((cell, "") if isinstance(cell, str) else cell for cell in cells)
-        row = "".join(f'<td style="{layout}{MARKS[mark]}">{escape(t)}</td>' for t, mark in marked)
+        if letters:
+            spans = (
+                f'<span style="{MARKS[m]}">{escape(t)}</span>' if m else escape(t)
+                for t, m in marked
+            )
+            row = f'<td style="{layout}white-space:pre;font-family:monospace">{"".join(spans)}</td>'
+        else:
+            row = "".join(f'<td style="{layout}{MARKS[m]}">{escape(t)}</td>' for t, m in marked)
         lines.append(f'<tr><th style="{layout}">{escape(name)}</th>{row}</tr>')
     # The classes keep MathJax from reading a pair of dollar signs in a sentence as a formula.
     box = '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'

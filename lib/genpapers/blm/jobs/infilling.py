@@ -56,7 +56,8 @@ class Infilling(Job):
         outputs, miscounted = self._fill(cache, documents, masks, blanked)
         write_atomically(self.folder(cache) / OUTPUTS, json.dumps(outputs).encode())
 
-        texts, references, failed, examples = [], [], [], []
+        texts, references, failed = [], [], []
+        examples: list[list] = []
         for row, (hidden, output) in enumerate(zip(masks, outputs, strict=True)):
             written = found.written[self.split][row]
             given = written if self.how == "original" else templates.kept(written, hidden)

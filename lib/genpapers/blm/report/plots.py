@@ -1,0 +1,58 @@
+"""The plots. Each function draws one panel; bars are 95% intervals."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from genpapers.blm.report import names, tables
+from genpapers.blm.report.names import look
+from genpapers.report.figures import Draw, Plot, by_name, by_number, log_axis, only
+
+
+def _over_orders(metric: str, title: str) -> Draw:
+    def draw(axes: Axes, scores: pd.DataFrame) -> None:
+        rows = only(scores, metric)
+        by_number(axes, rows, look)
+        log_axis(axes, rows)
+        axes.set(xlabel="orders, m", ylabel="perplexity", title=title)
+
+    return draw
+
+
+def _over_ratios(metric: str, ylabel: str, *without: str) -> Draw:
+    def draw(axes: Axes, scores: pd.DataFrame) -> None:
+        rows = only(scores, metric)
+        rows = rows[
+            rows["system"].map(lambda system: names.drawn(system) and system not in without)
+        ]
+        by_number(axes, rows, look)
+        axes.set(
+            xlabel="words masked", ylabel=ylabel, xticks=rows["setting"].astype(float).unique()
+        )
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+    return draw
+
+
+def restoration(axes: Axes, scores: pd.DataFrame) -> None:
+    """The paper's Table 2: lower is better."""
+    settings = by_name(axes, scores[scores["system"].map(names.drawn)], look)
+    axes.set_xticks(range(len(settings)), map(names.setting, settings))
+    axes.set(xlabel="hidden", ylabel="character error rate (%)")
+
+
+ORDERS = Plot(
+    "blm_orders",
+    tables.ORDERS,
+    [_over_orders("perplexity", "test text"), _over_orders("short_perplexity", "short sentences")],
+)
+INFILLING = Plot(
+    "blm_infilling",
+    tables.INFILLING,
+    [
+        _over_ratios("bleu", "BLEU"),
+        _over_ratios("bleu_over_no_infill", "BLEU over no infill"),
+        _over_ratios("failure", "failures (%)", "no_infill"),
+    ],
+)
+RESTORATION = Plot("blm_restoration", tables.RESTORATION, restoration)
