@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from genpapers.blm import likelihood
 from genpapers.blm.baselines.insertion import InsertionTransformer
 from genpapers.blm.canvas import collapse, hidden_beside, hide_at_random
+from genpapers.blm.length_aware import LengthBLM
+from genpapers.blm.letters import LetterReader
 from genpapers.blm.likelihood import Lattice, efficient_loss, monte_carlo, naive_loss
-from genpapers.blm.model import BLM, LengthBLM
+from genpapers.blm.model import BLM
 from genpapers.text.batches import pad
 from genpapers.text.special import EOS, FIRST_WORD, PAD, UNK
 from helpers import TINY, VOCABULARY, scramble
@@ -40,8 +42,7 @@ def trajectory(model, sentence, order):
 
 def test_the_papers_example():
     """ "customer service is awesome", written in the order 3, 1, 4, 2."""
-    model, tokens, hidden = (
-        MODELS["blm"](),
+    tokens, hidden = (
         torch.tensor([[11, 12, 13, 14]]),
         torch.ones(1, 4).bool(),
     )
@@ -49,8 +50,8 @@ def test_the_papers_example():
     for place in (2, 0, 3, 1):
         canvas, covered_by = collapse(tokens, hidden)
         blank = int((canvas[0, : covered_by[0, place] + 1] < 0).sum())
-        split = int(model.split_of(*hidden_beside(hidden))[0, place])
-        actions.append((blank, int(tokens[0, place]), *model.sides(split, 0)))
+        left, right = (int(side[0, place] > 0) for side in hidden_beside(hidden))
+        actions.append((blank, int(tokens[0, place]), left, right))
         hidden[0, place] = False
     assert actions == [(1, 13, 1, 1), (1, 11, 0, 1), (2, 14, 0, 0), (1, 12, 0, 0)]
 
@@ -130,6 +131,21 @@ def test_the_length_aware_model_sums_to_one_over_the_texts_of_a_length():
     assert sum(math.exp(Lattice(model, torch.tensor(x)).exact()) for x in texts) == pytest.approx(
         1, abs=1e-4
     )
+
+
+def test_the_first_layer_does_not_see_the_letter_that_it_predicts():
+    """On random letters it can do no better than chance, however long it learns."""
+    reader, inputs = LetterReader(FIRST_WORD + 4, 8), torch.randn(FIRST_WORD + 4, 8)
+    optimiser = torch.optim.Adam(
+        [*reader.lstm.parameters(), *reader.next_letter.parameters()], 0.05
+    )
+    torch.nn.init.normal_(reader.runs)
+    for _ in range(40):
+        tokens = torch.randint(FIRST_WORD, FIRST_WORD + 4, (32, 12))
+        optimiser.zero_grad()
+        (loss := reader(tokens, inputs[tokens])[1]).backward()
+        optimiser.step()
+    assert loss.item() == pytest.approx(math.log(4), abs=0.1)
 
 
 def test_an_ordinary_blank_does_not_give_its_length_away():

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from genpapers.text.special import PAD
 
+LONGEST_GAP = 10  # in a text to restore
+
 
 def hidden_beside(hidden: Tensor) -> tuple[Tensor, Tensor]:
     """Return how many positions are hidden in a run just left of each position, and just right.
@@ -64,3 +66,12 @@ def hide_at_random(tokens: Tensor) -> Tensor:
     """Show t of each sentence's n words, for a uniform t below n; return which are hidden."""
     real = tokens != PAD
     return (random_order(tokens) >= random_step(real.sum(1))) & real
+
+
+def random_run(tokens: Tensor) -> Tensor:
+    """Hide one run of 1 to 10 tokens in each row."""
+    lengths = (tokens != PAD).sum(1)
+    size = 1 + random_step(lengths.clamp(max=LONGEST_GAP))
+    start = random_step(lengths - size[:, 0] + 1)
+    places = torch.arange(tokens.size(1), device=tokens.device)
+    return (start <= places) & (places < start + size)

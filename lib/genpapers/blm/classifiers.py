@@ -38,7 +38,7 @@ class Attentive(nn.Module):
     def weights(self, tokens: Tensor) -> Tensor:
         """Return the attention over the words of (batch, time)."""
         inputs = self.words.frequent(tokens)
-        features = torch.cat([inputs, self.lstm(inputs, tokens != PAD)], dim=-1)
+        features = torch.cat([inputs, self.lstm(inputs, inputs, tokens != PAD)], dim=-1)
         return (
             self.attention(features)[..., 0]
             .float()

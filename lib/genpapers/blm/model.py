@@ -1,6 +1,7 @@
-"""The Blank Language Model, and its length-aware form."""
+"""The Blank Language Model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 import torch
@@ -12,6 +13,9 @@ from genpapers.models.attention import padding_mask
 from genpapers.models.lexicon import Lexicon
 from genpapers.models.transformer import Encoder, Size
 from genpapers.text.special import BLANK, EOS, PAD, UNK
+
+# Takes log p of every word, (rows, vocabulary); returns some of those, and their words.
+Choose = Callable[[Tensor], tuple[Tensor, Tensor]]
 
 
 class Bidirectional(nn.Module):
@@ -59,25 +63,22 @@ class BLM(AnyOrder):
 
     stops = False
 
-    def __init__(self, vocabulary: int, size: Size, splits: int = 4) -> None:
+    def __init__(self, vocabulary: int, size: Size) -> None:
         super().__init__(vocabulary, size)
         self.location = nn.Linear(size.width, 1, bias=False)
         self.split = nn.Sequential(
-            nn.Linear(2 * size.width, 2 * size.width), nn.ReLU(), nn.Linear(2 * size.width, splits)
+            nn.Linear(2 * size.width, 2 * size.width), nn.ReLU(), nn.Linear(2 * size.width, 4)
         )
 
     def action_log_probs(self, tokens: Tensor, hidden: Tensor, scored: Tensor) -> Tensor:
         r"""Return :math:`\log p(b \mid c) + \log p(w \mid c, b) + \log p(l, r \mid c, b, w)`."""
         canvas, covered_by = collapse(tokens, hidden)
         states = self.encode(canvas)  # (batch, canvas length, width)
-        rows = scored.nonzero()[:, 0]  # from here on, one entry for each scored word
-        blanks, words = covered_by[scored], tokens[scored]
-        splits = self.split_of(*(side[scored] for side in hidden_beside(hidden)))
-
-        where = self.location_log_probs(canvas, states)[rows, blanks]
-        what = self.word_log_probs(states.flatten(0, 1), rows * canvas.size(1) + blanks, words)
-        around = self.split_log_probs(states[rows, blanks], words, -canvas[rows, blanks])
-        actions = where + what + around.gather(1, splits[:, None])[:, 0]
+        # From here on, there is one entry for each scored word.
+        blanks = scored.nonzero()[:, 0] * canvas.size(1) + covered_by[scored]
+        left, right = (side[scored] for side in hidden_beside(hidden))
+        where = self.location_log_probs(canvas, states).flatten()[blanks]
+        actions = where + self.writing(states.flatten(0, 1), blanks, tokens[scored], left, right)
         return F.pad(actions.new_zeros(tokens.shape).masked_scatter(scored, actions), (0, 1))
 
     def location_log_probs(self, canvas: Tensor, states: Tensor) -> Tensor:
@@ -85,41 +86,36 @@ class BLM(AnyOrder):
         scores = self.location(states)[..., 0].float()
         return scores.masked_fill(canvas >= 0, torch.finfo(scores.dtype).min).log_softmax(-1)
 
-    def split_log_probs(self, states: Tensor, words: Tensor, sizes: Tensor) -> Tensor:
-        """Return log softmax(MLP(z_b, w)), as (..., splits), for blanks that hide `sizes` words."""
-        logits = self.split(torch.cat([states, self.embed(words)], dim=-1)).float()
-        return logits.masked_fill(~self.possible(sizes), -torch.inf).log_softmax(-1)
+    def writing(
+        self, states: Tensor, blanks: Tensor, words: Tensor, left: Tensor, right: Tensor
+    ) -> Tensor:
+        """Return log p(w, l, r | b) of words that have so many hidden words on either side."""
+        splits = 2 * (left > 0) + (right > 0)
+        around = self._around(states[blanks], words).gather(1, splits[:, None])[:, 0]
+        return self.word_log_probs(states, blanks, words) + around
 
-    def split_of(self, left: Tensor, right: Tensor) -> Tensor:
-        """Return the third head's class, 2l + r, when so many words remain on either side."""
-        return 2 * (left > 0) + (right > 0)
+    def options(
+        self, states: Tensor, sizes: Tensor, spare: Tensor, choose: Choose
+    ) -> tuple[Tensor, Tensor]:
+        """Return the words that `choose` takes at each blank, and log p(w, split | b) for each.
+
+        Args:
+            states: (blanks, width).
+            sizes: (blanks,), how many words each hides, if that is known.
+            spare: (blanks,), how many blanks the budget has room to open. More get -infinity.
+
+        Returns:
+            (blanks, words), and (blanks, words, splits).
+        """
+        what, words = choose(self.lexicon.logits(states).log_softmax(-1))
+        around = self._around(states[:, None].expand(*words.shape, -1), words)
+        too_many = spare.new_tensor([0, 1, 1, 2]) > spare[:, None, None]
+        return words, (what[..., None] + around).masked_fill(too_many, -torch.inf)
 
     def sides(self, split: int, size: int) -> tuple[int, int]:
-        """Undo `split_of`: return the sizes of the new blanks, where 0 is no blank."""
+        """Return the sizes of the blanks that a split opens, where 0 is no blank."""
         return divmod(split, 2)
 
-    def possible(self, sizes: Tensor, spare: Tensor | None = None) -> Tensor:
-        """Say which splits can be taken, if only `spare` more words than blanks may be written."""
-        opened = sizes.new_tensor([0, 1, 1, 2])
-        return opened <= (2 if spare is None else spare[..., None])
-
-
-class LengthBLM(BLM):
-    """L-BLM: a blank says how many tokens it hides, and the third head says how many go left."""
-
-    def __init__(self, vocabulary: int, size: Size, longest: int) -> None:
-        super().__init__(vocabulary, size, splits=longest)
-        self.longest = longest
-        self.lengths = Lexicon(longest + 1, size.width)  # a blank may hide the whole text
-
-    def embed(self, tokens: Tensor) -> Tensor:
-        return super().embed(tokens) + self.lengths.frequent((-tokens).clamp_min(0))
-
-    def split_of(self, left: Tensor, right: Tensor) -> Tensor:
-        return left
-
-    def sides(self, split: int, size: int) -> tuple[int, int]:
-        return split, size - 1 - split
-
-    def possible(self, sizes: Tensor, spare: Tensor | None = None) -> Tensor:
-        return torch.arange(self.longest, device=sizes.device) < sizes[..., None]
+    def _around(self, states: Tensor, words: Tensor) -> Tensor:
+        """Return log softmax(MLP(z_b, w)), over the four classes 2l + r."""
+        return self.split(torch.cat([states, self.embed(words)], dim=-1)).float().log_softmax(-1)

@@ -53,13 +53,13 @@ SETUPS = {
     ),
     "quick": Setup(
         language=(
-            Task(Text("language", "ptb"), _SMALL, Schedule(4, 2048, 6e-3), 4000),
+            Task(Text("language", "ptb"), _SMALL, Schedule(4, 1024, 5e-3), 4000),
             Task(Text("language", "wikitext2"), _size(64, 4), Schedule(1, 2048, 8e-3), 4000),
         ),
         orders=10,
         infilling=Task(Text("infilling", "yahoo", 5000, 200), _SMALL, Schedule(3, 2048, 6e-3), 200),
         restoration=Task(
-            Text("restoration", "greek", None, 64), _SMALL, Schedule(8, 4096, 6e-3), 150
+            Text("restoration", "greek", None, 64), _size(128, 2), Schedule(5, 2048, 8e-3), 150
         ),
         sentiment=Task(Text("sentiment", "yelp", 5000), _SMALL, Schedule(2, 2048, 6e-3)),
         bert=pretrained.DISTILBERT,
@@ -81,7 +81,7 @@ SETUPS = {
         restoration=Task(
             Text("restoration", "greek", None, 256),
             _size(256, 6, 0.1),
-            Schedule(100, 16_384, 3e-3),
+            Schedule(30, 8192, 3e-3),
             150,
         ),
         sentiment=Task(

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from genpapers.blm.model import BLM, LengthBLM
+from genpapers.blm.length_aware import LengthBLM
+from genpapers.blm.model import BLM
 from genpapers.errors import UserError
 from genpapers.search.bans import ban
 from genpapers.search.sampling import draw
@@ -119,14 +120,15 @@ def next_actions(
     tokens = pad([canvas.tokens for canvas in canvases]).to(model.lexicon.weight.device)
     states, rows = model.encode(tokens), torch.arange(len(tokens), device=tokens.device)[:, None]
     where, places = pick(model.location_log_probs(tokens, states), width)  # (batch, blanks)
-    states, sizes = states[rows, places], -tokens[rows, places]
-    words_log_p = ban(model.lexicon.logits(states.flatten(0, 1)).log_softmax(-1), banned)
-    what, words = pick(words_log_p.unflatten(0, places.shape), SHORTLIST)  # (batch, blanks, words)
-    states, known = states[:, :, None].expand(*words.shape, -1), sizes.clamp_min(1)[..., None]
-    around = model.split_log_probs(states, words, known)  # (batch, blanks, words, splits)
-    spare = tokens.new_tensor([canvas.budget - canvas.blanks for canvas in canvases])
-    allowed = model.possible(known, spare[:, None, None]) & (sizes > 0)[..., None, None]
-    totals = (where[..., None, None] + what[..., None] + around).masked_fill(~allowed, -torch.inf)
+    sizes = -tokens[rows, places]  # a canvas with too few blanks has words here, which are masked
+    spare = tokens.new_tensor([[canvas.budget - canvas.blanks] for canvas in canvases]).expand_as(
+        sizes
+    )
+    blanks = (states[rows, places].flatten(0, 1), sizes.clamp_min(1).flatten(), spare.flatten())
+    found = model.options(*blanks, lambda log_probs: pick(ban(log_probs, banned), SHORTLIST))
+    words, writing = (x.unflatten(0, places.shape) for x in found)  # (batch, blanks, words, ...)
+    possible = (sizes > 0)[..., None] & ~torch.isin(words, words.new_tensor(banned))
+    totals = (where[..., None, None] + writing).masked_fill(~possible[..., None], -torch.inf)
     scores, picked = pick(totals.flatten(1), width)
 
     blank, word, split = torch.unravel_index(picked, totals.shape[1:])

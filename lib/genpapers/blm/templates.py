@@ -5,10 +5,9 @@ import math
 import random
 from collections.abc import Sequence
 
+from genpapers.blm.canvas import LONGEST_GAP
 from genpapers.text.special import UNK
 from genpapers.text.words import Words
-
-LONGEST_GAP = 10
 
 
 def hide_words(length: int, ratio: float, rng: random.Random) -> list[bool]:

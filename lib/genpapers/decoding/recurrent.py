@@ -116,7 +116,8 @@ class Recurrent(nn.Module):
     def encode(self, tokens: Tensor) -> tuple[Source, Carried]:
         """Read (batch, source time); return it encoded, and the decoder's first state."""
         rows, last = torch.arange(len(tokens), device=tokens.device), (tokens != PAD).sum(1) - 1
-        states = self.encoder(self.dropout(self.words(self.known(tokens))), tokens != PAD)
+        inputs = self.dropout(self.words(self.known(tokens)))
+        states = self.encoder(inputs, inputs, tokens != PAD)
         rightward, leftward = states.chunk(2, dim=-1)
         summary = torch.cat([rightward[rows, last], leftward[:, 0]], dim=-1)
         hidden, cell = self.bridge(summary).chunk(2, dim=-1)

@@ -1,15 +1,15 @@
 """A model in the manner of Pythia (Assael et al., 2019): it spells one gap at a time.
 
-MASK marks the letters to restore, and UNK any other lost letter. The original is an LSTM; ours is
-a Transformer, whose decoder also reads the encoder's state of the letter that it is to write.
+MASK marks the letters to restore, and UNK any other lost letter. The original is all LSTMs; ours
+has L-BLM's layers, and a decoder that also reads the state of the letter that it is to write.
 """
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from genpapers.blm.canvas import compact, random_step
-from genpapers.blm.templates import LONGEST_GAP
+from genpapers.blm.canvas import compact, random_run
+from genpapers.blm.letters import LetterReader
 from genpapers.models.attention import causal_mask, padding_mask
 from genpapers.models.lexicon import Lexicon
 from genpapers.models.transformer import Memory, Size
@@ -22,25 +22,29 @@ from genpapers.text.words import Words
 class Pythia(EncoderDecoder):
     """Given `words`, each letter also carries the id of its word, if that word is whole."""
 
+    HIDDEN = ("blocks", "lstm", "join")
+
     def __init__(self, letters: Words, size: Size, words: Words | None) -> None:
         super().__init__(len(letters), size, emits=())
         self.letters, self.words = letters, words
+        self.reader = LetterReader(len(letters), size.width)
         if words is not None:
             self.word_lexicon = Lexicon(len(words), size.width)
 
-    def read(self, damaged: Tensor) -> tuple[Memory, Tensor]:
-        """Encode (batch, time); return the memory, and the states of the gap's letters."""
+    def read(self, damaged: Tensor) -> tuple[Memory, Tensor, Tensor]:
+        """Encode (batch, time); return the memory, the gap's states and the first layer's loss."""
         inputs = self.lexicon.frequent(damaged)
         if self.words is not None:
             word_ids = pad([self._word_ids(self.words, row) for row in damaged.tolist()])
             inputs = inputs + self.word_lexicon.frequent(word_ids.to(damaged.device))
+        inputs, spelling = self.reader(damaged, inputs)
         mask = padding_mask(damaged != PAD, inputs.dtype)
         states = self.encoder(inputs, mask)
         places = compact(
             torch.arange(damaged.size(1), device=damaged.device).expand_as(damaged), damaged == MASK
         )
         in_gap = states[torch.arange(len(states), device=states.device)[:, None], places]
-        return self.decoder.remember(states, mask), in_gap
+        return self.decoder.remember(states, mask), in_gap, spelling
 
     def spell(self, memory: Memory, in_gap: Tensor, before: Tensor) -> Tensor:
         """Return the decoder's states, given (batch, time) letters that come before each step."""
@@ -49,12 +53,12 @@ class Pythia(EncoderDecoder):
 
     def loss(self, tokens: Tensor) -> Tensor:
         """Return the nats per letter of one random gap. Half the texts lose a second run too."""
-        gap, lost = _random_run(tokens), _random_run(tokens)
+        gap, lost = random_run(tokens), random_run(tokens)
         lost &= torch.rand(len(tokens), 1, device=tokens.device) < 0.5
         target = compact(tokens, gap)
-        memory, in_gap = self.read(tokens.masked_fill(lost, UNK).masked_fill(gap, MASK))
+        memory, in_gap, spelling = self.read(tokens.masked_fill(lost, UNK).masked_fill(gap, MASK))
         states = self.spell(memory, in_gap, F.pad(target[:, :-1], (1, 0), value=BOS))
-        return self.lexicon.cross_entropy(states, target, target != PAD, smooth=0.0)
+        return spelling + self.lexicon.cross_entropy(states, target, target != PAD, smooth=0.0)
 
     def _word_ids(self, words: Words, row: list[int]) -> list[int]:
         text = "".join(
@@ -67,11 +71,3 @@ class Pythia(EncoderDecoder):
             for t in [id_] * len(piece) + [PAD]
         ]
         return ids[:-1] + [PAD] * row.count(PAD)
-
-
-def _random_run(tokens: Tensor) -> Tensor:
-    lengths = (tokens != PAD).sum(1)
-    size = 1 + random_step(lengths.clamp(max=LONGEST_GAP))
-    start = random_step(lengths - size[:, 0] + 1)
-    places = torch.arange(tokens.size(1), device=tokens.device)
-    return (start <= places) & (places < start + size)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from genpapers.blm.baselines.pythia import Pythia
-from genpapers.blm.templates import LONGEST_GAP
+from genpapers.blm.canvas import LONGEST_GAP
 from genpapers.search.beam import beam_search
 from genpapers.text.batches import Sentences, map_batches, pad
 from genpapers.text.special import BOS, MASK, UNK
@@ -45,7 +45,7 @@ class _Spelling:
 
     def __init__(self, model: Pythia, damaged: Tensor) -> None:
         self._model, self._before = model, damaged[:, :0]
-        self._memory, self._in_gap = model.read(damaged)
+        self._memory, self._in_gap, _ = model.read(damaged)
 
     def step(self, tokens: Tensor) -> Tensor:
         self._before = torch.cat([self._before, tokens[:, None]], dim=1)

@@ -13,8 +13,9 @@ from genpapers.blm.baselines.left_to_right import LSTM, TCN
 from genpapers.blm.baselines.masked import MaskedModel
 from genpapers.blm.baselines.pythia import Pythia
 from genpapers.blm.baselines.seq2seq import Seq2seq
+from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.likelihood import efficient_loss
-from genpapers.blm.model import BLM, AnyOrder, LengthBLM
+from genpapers.blm.model import BLM, AnyOrder
 from genpapers.models.causal import LanguageModel
 from genpapers.models.transformer import Size
 from genpapers.runs.job import Job
@@ -109,12 +110,13 @@ class TextTraining(Trained[Any]):
 
     def loss(self, model: Any, *batch: Tensor) -> dict[str, Tensor]:
         [tokens] = batch
+        if isinstance(model, LengthBLM | MaskedModel | Pythia):
+            return {"loss": model.loss(tokens)}
         if isinstance(model, AnyOrder):
             return {"loss": efficient_loss(model, tokens).sum() / (tokens != PAD).sum()}
         if isinstance(model, Seq2seq):
             return {"loss": model.infilling_loss(tokens)}
-        if isinstance(model, MaskedModel | Pythia):
-            return {"loss": model.loss(tokens)}
+
         states = states_before(model, tokens)
         return {"loss": model.lexicon.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)}
 

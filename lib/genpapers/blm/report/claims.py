@@ -115,7 +115,7 @@ _GREEDY = "The paper chooses a beam for each system; ours are greedy."
 CLAIMS = [
     Claim(
         1,
-        "The bound lies below log p(x). The efficient loss has the naive one's mean, and less variance.",
+        "The bound is below log p(x). The efficient loss has the naive mean, and less variance.",
         "blm_perplexity",
         [
             difference("nats a sentence: the bound minus exact", _short("bound"), _short("exact")),
@@ -135,7 +135,7 @@ CLAIMS = [
     ),
     Claim(
         2,
-        "The estimate falls with more orders and levels off; on short sentences it nears the exact value.",
+        "The estimate falls with more orders and levels off, on short texts at the exact value.",
         "blm_perplexity",
         [
             difference("perplexity: the fewest orders minus the most", _orders(0), _orders(-1)),
@@ -149,11 +149,11 @@ CLAIMS = [
                 below=1.01,
             ),
         ],
-        "A few orders can hold most of a sentence's probability, and sampling is slow to find them.",
+        "A few orders can hold most of the probability, and sampling is slow to find them.",
     ),
     Claim(
         3,
-        "BLM's perplexity is worse than a left-to-right model's but near it, and better than InsT's.",
+        "BLM's perplexity is somewhat worse than a left-to-right model's, and better than InsT's.",
         "blm_perplexity",
         [
             clause
@@ -168,7 +168,7 @@ CLAIMS = [
     ),
     Claim(
         4,
-        "BLM never breaks the template. seq2seq-full does, more as r grows; seq2seq-fill does more still.",
+        "BLM never breaks a template. seq2seq-full does, more as r grows; seq2seq-fill still more.",
         "blm_infilling",
         [
             Clause("BLM's highest failure rate", _failures("blm", -1), below=0.001),
@@ -184,7 +184,7 @@ CLAIMS = [
     ),
     Claim(
         5,
-        "Confined InsT leaves a gap in most documents. Forced, it is valid, and a little behind BLM.",
+        "Confined InsT leaves a gap in most texts. Forced, it is valid, and a little behind BLM.",
         "blm_infilling",
         [
             Clause("confined InsT's lowest failure rate", _failures("inst_confined", 1), above=50),
@@ -231,7 +231,7 @@ CLAIMS = [
             _everywhere("BLEU", bleu, "mlm", "mlm_left_to_right"),
             _everywhere("BLEU", bleu, "mlm", "mlm_at_once"),
         ],
-        "The true lengths spare the MLM any brevity penalty, which counts when all guesses are weak.",
+        "The true lengths spare the MLM any brevity penalty, which counts when guesses are weak.",
     ),
     Claim(
         9,
@@ -253,7 +253,7 @@ CLAIMS = [
     ),
     Claim(
         10,
-        "L-BLM is no better than Pythia-Word on one gap, degrades more slowly, and wins at 40 and 50%.",
+        "L-BLM is no better than Pythia-Word on one gap, but degrades less, and wins from 40% on.",
         "blm_restoration",
         [
             Clause("error rate, one gap: L-BLM minus Pythia-Word", _cer_gap("single"), above=-1),
@@ -261,7 +261,7 @@ CLAIMS = [
             Clause("the gap at 40%", _cer_gap("0.4"), below=0),
             Clause("the gap at 50%", _cer_gap("0.5"), below=0),
         ],
-        "In an epoch, L-BLM learns from half of all letters and Pythia from one gap in each window.",
+        "In an epoch, L-BLM learns from five gaps in each window, and Pythia from one.",
     ),
     Claim(
         11,
@@ -278,7 +278,7 @@ CLAIMS = [
     ),
     Claim(
         12,
-        "Reranking adds much accuracy for little BLEU. Attention masks give accuracy, frequency BLEU.",
+        "Reranking buys much accuracy cheaply. Attention masks favour accuracy, frequency BLEU.",
         "blm_sentiment",
         [
             _transfer_gap("right", ("blm_reranked", "attention"), ("blm", "attention"), above=8),

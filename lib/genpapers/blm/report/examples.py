@@ -1,5 +1,6 @@
 """Outputs to read. The examples were fixed before any output was seen."""
 
+import itertools
 import math
 
 from genpapers.blm.report import measures
@@ -14,7 +15,7 @@ def trajectory(record: Record) -> str:
     """One sample, an action at a time. The new word is marked."""
     steps = record.data("Growth")[0]["trajectory"]
     rows: Rows = [("start", [("___", "faint")])]
-    for (before, _), (canvas, score) in zip(steps, steps[1:], strict=False):
+    for (before, _), (canvas, score) in itertools.pairwise(steps):
         old, words = ([w for w in own if w != "___"] for own in (before, canvas))
         new = next(i for i, word in enumerate(words) if old[i : i + 1] != [word])
         marks = iter("given" if i == new else "" for i in range(len(words)))

@@ -1,0 +1,86 @@
+"""L-BLM, for gaps whose length is known."""
+
+import torch
+from torch import Tensor, nn
+
+from genpapers.blm.canvas import collapse, hidden_beside, random_run
+from genpapers.blm.letters import LetterReader
+from genpapers.blm.model import BLM, Choose
+from genpapers.models.attention import padding_mask
+from genpapers.models.lexicon import Lexicon
+from genpapers.models.transformer import Size
+from genpapers.text.special import PAD
+
+TRAINING_GAPS = 5
+
+
+class LengthBLM(BLM):
+    """A blank says its length k, and an action says how many tokens l remain on the word's left.
+
+    With the lengths known, the bound is best when every hidden place is equally likely to be next.
+    So we fix p(b) in proportion to k and p(l | b) = 1 / k, and learn p(w | b, l). The paper learns
+    the same joint distribution as p(b) p(w | b) p(l | b, w), which takes far longer.
+    """
+
+    HIDDEN = ("blocks", "split", "lstm", "join")
+
+    def __init__(self, vocabulary: int, size: Size, longest: int) -> None:
+        super().__init__(vocabulary, size)
+        del self.location
+        self.longest, width = longest, size.width
+        self.reader = LetterReader(vocabulary, width)
+        # These embed k, l and k - 1 - l. A blank may hide the whole text.
+        self.lengths, self.lefts, self.rights = (Lexicon(longest + 1, width) for _ in range(3))
+        self.split = nn.Sequential(
+            nn.Linear(3 * width, 4 * width),
+            nn.ReLU(),
+            nn.Linear(4 * width, width),
+            nn.LayerNorm(width),
+        )
+
+    def read(self, canvas: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the states of a canvas, and the first layer's own loss."""
+        inputs = self.embed(canvas) + self.lengths.frequent((-canvas).clamp_min(0))
+        inputs, spelling = self.reader(canvas, inputs)
+        return self.encoder(inputs, padding_mask(canvas != PAD, inputs.dtype)), spelling
+
+    def encode(self, canvas: Tensor) -> Tensor:
+        return self.read(canvas)[0]
+
+    def loss(self, tokens: Tensor) -> Tensor:
+        """Return the mean action loss on texts with a few gaps, which are partly restored."""
+        gaps = torch.stack([random_run(tokens) for _ in range(TRAINING_GAPS)]).any(0)
+        restored = 0.6 * torch.rand(len(tokens), 1, device=tokens.device) ** 2
+        hidden = gaps & (torch.rand(tokens.shape, device=tokens.device) >= restored)
+        canvas, covered_by = collapse(tokens, hidden)
+        states, spelling = self.read(canvas)
+        left, right = (side[hidden] for side in hidden_beside(hidden))
+        joint = self._joint(states[hidden.nonzero()[:, 0], covered_by[hidden]], left, right)
+        return spelling - joint.gather(1, tokens[hidden][:, None]).sum() / hidden.sum().clamp_min(1)
+
+    def location_log_probs(self, canvas: Tensor, states: Tensor) -> Tensor:
+        return (-canvas).clamp_min(0).log().nan_to_num().log_softmax(-1)
+
+    def writing(
+        self, states: Tensor, blanks: Tensor, words: Tensor, left: Tensor, right: Tensor
+    ) -> Tensor:
+        return self._joint(states[blanks], left, right).gather(1, words[:, None])[:, 0]
+
+    def options(
+        self, states: Tensor, sizes: Tensor, spare: Tensor, choose: Choose
+    ) -> tuple[Tensor, Tensor]:
+        inside = torch.arange(int(sizes.max()), device=sizes.device) < sizes[:, None]
+        blanks, left = inside.nonzero(as_tuple=True)
+        joint = states.new_full((*inside.shape, len(self.lexicon.weight)), -torch.inf)
+        joint[inside] = self._joint(states[blanks], left, sizes[blanks] - 1 - left)
+        _, words = choose(joint.logsumexp(1))
+        return words, joint.mT.gather(1, words[..., None].expand(-1, -1, inside.size(1)))
+
+    def sides(self, split: int, size: int) -> tuple[int, int]:
+        return split, size - 1 - split
+
+    def _joint(self, states: Tensor, left: Tensor, right: Tensor) -> Tensor:
+        """Return log p(w, l | b) for every w, at places with so many hidden tokens on each side."""
+        place = torch.cat([states, self.lefts.frequent(left), self.rights.frequent(right)], dim=-1)
+        words = self.lexicon.logits(self.split(place)).float().log_softmax(-1)
+        return words - (left + 1 + right)[:, None].log()
