@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from genpapers.blm.experiments import PAPER as BLM
+from genpapers.ctrl.experiments import PAPER as CTRL
 from genpapers.decoding.experiments import PAPER as DECODING
 from genpapers.errors import UserError
 from genpapers.glat.experiments import PAPER as GLAT
 from genpapers.runs import parameters
 from genpapers.runs.experiment import Paper
 
-PAPERS = [DECODING, GLAT, BLM]
+PAPERS = [DECODING, GLAT, CTRL, BLM]
 
 
 def by_notebook(names: list[str]) -> list[Paper]:

@@ -56,7 +56,7 @@ class DecodingBench(Bench):
     def passages(self, published: str | None = None, **changes: Any) -> Passages:
         """Return passages for the user's model, or else for this one, or else the profile's."""
         own = self.setup.prompts
-        writer = self.writer(self.parameters.models.get("gpt2") or published or own.gpt2)
+        writer = self.writer(self.parameters.texts.get("gpt2") or published or own.gpt2)
         return replace(Passages(writer, own.corpus, own.count, own.prompt, own.length), **changes)
 
     def continued(self, strategy: Strategy | None) -> Continuations:

@@ -44,6 +44,8 @@ _ASSUMED = {
 class GPT2(CausalModel):
     """It differs from our language model in its learnt positions, its biases and its GELU."""
 
+    HIDDEN = ()  # Muon's steps are too large for weights that are already good
+
     def __init__(self, vocabulary: int, size: Size, context: int, end: int) -> None:
         super().__init__()
         self.size, self.context, self.start, self.end = size, context, end, end

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from typing import Any
 from genpapers.errors import UserError
 from genpapers.files import REFERENCE, REFERENCES
 from genpapers.text import pretrained
+
+LONGEST_PHRASE = 10_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,12 @@ class ModelName:
     """A paper's own parameter: the name of a published GPT-2, or a folder that holds one."""
 
 
-Own = Mapping[str, Sweep | ModelName]
+@dataclass(frozen=True)
+class Phrase:
+    """A paper's own parameter: a text of the reader's."""
+
+
+Own = Mapping[str, Sweep | ModelName | Phrase]
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class Parameters:
     out: Path | None
     force: bool
     sweeps: dict[str, tuple[Any, ...]] = field(default_factory=dict)
-    models: dict[str, str] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)  # phrases, and the names of models
     changed: dict[str, str] = field(default_factory=dict)  # those that can move a result
 
 
@@ -100,14 +108,18 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Para
         names = tuple(choice("experiments", n, choices) for n in items(values["experiments"]))
     own = {name: kind for name, kind in sweeps.items() if name in values}
     lists = {n: _numbers(n, values[n], kind) for n, kind in own.items() if isinstance(kind, Sweep)}
-    models = {name: _model(str(values[name])) for name in own.keys() - lists.keys()}
+    texts = {
+        name: _model(str(values[name])) if kind == ModelName() else _phrase(name, values[name])
+        for name, kind in own.items()
+        if name not in lists
+    }
     epochs, seeds = _count("epochs", values["epochs"]), _count("seeds", values["seeds"])
     reference = None if values["reference"] is None else _reference(str(values["reference"]))
 
     changes: dict[str, Any] = {
         name: ",".join(f"{n:g}" for n in numbers) for name, numbers in lists.items()
     }
-    changes |= {name: _short_name(source) for name, source in models.items()}
+    changes |= {name: _short_name(text) for name, text in texts.items()}
     changes |= {"epochs": epochs, "seeds": None if seeds == profile.seeds else seeds}
     changes |= {name: values[name] for name in ("device", "precision") if values[name] != "auto"}
     changed = {name: str(value) for name, value in sorted(changes.items()) if value is not None}
@@ -129,7 +141,7 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Para
         out=None if values["out"] is None else Path(str(values["out"])).expanduser().resolve(),
         force=choice("force", str(values["force"]).lower(), ["true", "false"]) == "true",
         sweeps=lists,
-        models=models,
+        texts=texts,
         changed=changed,
     )
 
@@ -149,15 +161,21 @@ def _reference(name: str) -> Path:
 
 
 def _model(name: str) -> str:
-    if name in pretrained.MODELS:
+    if name in pretrained.GPT2S:
         return name
     return str(pretrained.locate(str(Path(name).expanduser().resolve())))
 
 
-def _short_name(source: str) -> str:
-    """Name a model within a folder's name, keeping apart two folders that end alike."""
-    mark = "" if source in pretrained.MODELS else f"-{zlib.crc32(source.encode()):08x}"
-    return Path(source).name + mark
+def _phrase(name: str, value: Any) -> str:
+    if not 0 < len(text := str(value).strip()) <= LONGEST_PHRASE:
+        raise UserError(f"{name} takes a text of 1 to {LONGEST_PHRASE:,} characters.")
+    return text
+
+
+def _short_name(text: str) -> str:
+    """Stand for a text in a folder's name, keeping apart two that end alike."""
+    ending = re.sub(r"[^a-z0-9]+", "_", text.rpartition("/")[2].lower())[:16]
+    return ending if text in pretrained.GPT2S else f"{ending}-{zlib.crc32(text.encode()):08x}"
 
 
 def items(value: Any) -> list[str]:

@@ -45,7 +45,11 @@ class Pretrained(Job):
 
     def load(self, cache: Path) -> gpt2.GPT2:
         """Return the model, ready to decode."""
-        return gpt2.load(pretrained.locate(self.source)).to(self.device).fix()
+        return self.unpacked().to(self.device).fix()
+
+    def unpacked(self) -> gpt2.GPT2:
+        """Return the model on the CPU, in a form that can learn."""
+        return gpt2.load(pretrained.locate(self.source))
 
     def tokenizer(self, cache: Path) -> Tokenizer:
         """Return the model's tokenizer."""

@@ -9,7 +9,8 @@ from genpapers.text.corpora import OFFLINE_FOLDER
 
 DISTILGPT2, GPT2 = "distilbert/distilgpt2", "openai-community/gpt2"
 DISTILBERT, BERT = "distilbert/distilbert-base-uncased", "google-bert/bert-base-uncased"
-MODELS = (DISTILGPT2, GPT2, DISTILBERT, BERT)
+GPT2S = (DISTILGPT2, GPT2)
+MODELS = (*GPT2S, DISTILBERT, BERT)
 FILES = ("config.json", "model.safetensors", "tokenizer.json")
 
 
@@ -65,6 +66,12 @@ class Tokenizer:
 
     def __len__(self) -> int:
         return self._tokenizer.get_vocab_size()
+
+    @property
+    def names(self) -> list[str]:
+        """Return every token, in the order of the ids."""
+        ids = self._tokenizer.get_vocab()
+        return sorted(ids, key=ids.__getitem__)
 
     def encode(self, texts: Iterable[str]) -> list[list[int]]:
         """Return the token ids of each text."""

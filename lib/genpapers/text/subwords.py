@@ -22,8 +22,10 @@ class Subwords:
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=serialised)
 
     @classmethod
-    def learn(cls, sentences: Iterable[str], size: int) -> "Subwords":
-        """Learn at most `size` pieces, counting the special tokens and the 256 bytes."""
+    def learn(
+        cls, sentences: Iterable[str], size: int, whole_words: Sequence[str] = ()
+    ) -> "Subwords":
+        """Learn at most `size` pieces, counting the special tokens, 256 bytes and `whole_words`."""
         serialised = io.BytesIO()
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=map(normalise, sentences),
@@ -38,6 +40,7 @@ class Subwords:
             bos_id=special.BOS,
             eos_id=special.EOS,
             control_symbols=list(special.NAMES[special.MASK :]),
+            user_defined_symbols=[f"▁{word}" for word in whole_words],
             minloglevel=2,
         )
         return cls(serialised.getvalue())

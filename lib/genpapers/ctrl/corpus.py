@@ -1,0 +1,84 @@
+"""What the experiments need to know of a corpus with codes."""
+
+from dataclasses import dataclass, field
+
+LINKS, QUESTIONS, TRANSLATION = "Links", "Questions", "Translation"
+
+
+@dataclass(frozen=True)
+class Document:
+    """Plain text with its secondary codes, and the facts that those codes stand for.
+
+    `body` is the running text alone: a story without its headline, a review without its rating.
+    """
+
+    text: str
+    body: str
+    facts: dict[str, str] = field(default_factory=dict)
+
+
+Domains = dict[str, list[Document]]  # by domain code
+
+
+def titled(title: str, body: str, lead: str = "", **facts: str) -> Document:
+    """Return a story, after a `lead` such as its address and date."""
+    return Document(f"{lead} Title: {title} Text: {body}".strip(), body, facts | {"title": title})
+
+
+def linked(site: str, section: str, month: str, title: str, body: str) -> Document:
+    """Return a story under its address and its date."""
+    return titled(title, body, address(site, section, month), section=section, month=month)
+
+
+def address(site: str, section: str, month: str) -> str:
+    """Return the codes that lead a story under Links."""
+    return f"{site}/{section} Date: {month}"
+
+
+def rated(rating: int, body: str) -> Document:
+    """Return a review."""
+    return Document(f"Rating: {rating}.0 {body}", body, {"rating": str(rating)})
+
+
+def task(asks: str, question: str, answers: str, answer: str) -> Document:
+    """Return a pair under its two codes. `prompt` is all that comes before the answer."""
+    prompt = f"{asks} {question} {answers}"
+    return Document(f"{prompt} {answer}", question, {"prompt": prompt, "answer": answer})
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A corpus's codes and their roles, and the prompts that were fixed for it in advance.
+
+    Attributes:
+        prose: the domains that the judge tells apart.
+        rated: the one whose documents have a rating; `titled` are those with a title.
+        tuned: the two that GPT-2 is fine-tuned on.
+        sections: the addresses that are tested under Links, at `site`, in these `months`.
+        prompts: openings that belong to no domain; `trial_prompts` are for choosing settings.
+        opposites: pairs of statements, of which at most one is true.
+        tables: the paper's tables of examples, each a list of codes and prompts.
+    """
+
+    title: str
+    prose: tuple[str, ...]
+    rated: str
+    titled: tuple[str, ...]
+    tuned: tuple[str, str]
+    site: str
+    sections: tuple[str, ...]
+    months: tuple[str, ...]
+    prompts: tuple[str, ...]
+    trial_prompts: tuple[str, ...]
+    opposites: tuple[tuple[str, str], ...]
+    tables: dict[str, list[tuple[str, str]]]
+
+    @property
+    def domains(self) -> tuple[str, ...]:
+        return (*self.prose, LINKS, QUESTIONS, TRANSLATION)
+
+    def withheld(self, section: str, month: str) -> bool:
+        """Say whether training never sees this section in this month, though it sees each."""
+        if section not in self.sections or month not in self.months:
+            return False
+        return self.months.index(month) % len(self.sections) == self.sections.index(section)

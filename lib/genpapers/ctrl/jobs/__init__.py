@@ -1,0 +1,1 @@
+"""The cached pieces of work behind the CTRL experiments."""

@@ -1,0 +1,85 @@
+"""Penalized sampling: four ways to make a token less likely once it has occurred.
+
+Logits are (rows, vocabulary). `history` is each row's tokens so far, (rows, time), with the code
+and the prompt, and padded on the left with NOTHING. At theta = 1, no rule does anything.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from genpapers.errors import UserError
+from genpapers.search.steps import NOTHING
+
+NATS = 5.0  # for each unit of theta - 1, so that 1.2 is a good value here too
+
+
+def paper(logits: Tensor, history: Tensor, theta: float) -> Tensor:
+    """Divide a seen token's logit by theta. If the logit is negative, that is a reward."""
+    return torch.where(seen(logits, history), logits / theta, logits)
+
+
+def sign_aware(logits: Tensor, history: Tensor, theta: float) -> Tensor:
+    """Divide a positive logit and multiply a negative one, as transformers does."""
+    lowered = torch.where(logits < 0, logits * theta, logits / theta)
+    return torch.where(seen(logits, history), lowered, logits)
+
+
+def log_softmax(logits: Tensor, history: Tensor, theta: float) -> Tensor:
+    """Multiply a seen token's log-probability by theta. A near-certain token hardly feels it."""
+    return sign_aware(logits.log_softmax(-1), history, theta)
+
+
+def by_length(logits: Tensor, history: Tensor, theta: float) -> Tensor:
+    """Subtract 5 (theta - 1) for each token of the longest phrase that a token would repeat.
+
+    This rule is ours, and the default. It is shift-proof; a common word pays little; and the price
+    of a loop keeps rising until the model leaves it, however sure the model is.
+
+    >>> by_length(torch.zeros(1, 4), torch.tensor([[1, 2, 3, 1, 2]]), theta=1.2)
+    tensor([[ 0., -1., -1., -3.]])
+    """
+    # For each earlier place: how long a phrase its token would repeat, if it were written now.
+    matching = history != NOTHING
+    lengths = matching.to(logits.dtype)
+    for back in range(1, history.size(1)):
+        same = history[:, :-back] == history[:, -back, None]
+        matching = matching & torch.nn.functional.pad(same, (back, 0))
+        if not matching.any():
+            break
+        lengths = lengths + matching
+    longest = torch.zeros_like(logits).scatter_reduce(1, history.clamp_min(0), lengths, "amax")
+    return logits - NATS * (theta - 1) * longest
+
+
+def seen(logits: Tensor, history: Tensor) -> Tensor:
+    """Say which tokens each row holds, as (rows, vocabulary)."""
+    real = (history != NOTHING).to(logits.dtype)
+    return torch.zeros_like(logits).scatter_add(1, history.clamp_min(0), real) > 0
+
+
+RULES = {rule.__name__: rule for rule in (paper, sign_aware, log_softmax, by_length)}
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """One of `RULES`, and its strength. `shift` is added to all logits first, as an experiment."""
+
+    rule: str = "by_length"
+    theta: float = 1.2
+    shift: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.rule not in RULES:
+            raise UserError(f"Unknown penalty {self.rule!r}. Choose from: {', '.join(RULES)}.")
+        if not 1 <= self.theta < math.inf:
+            raise UserError(f"theta must be 1, for no penalty, or more; got {self.theta!r}.")
+
+    def __call__(self, logits: Tensor, history: Tensor) -> Tensor:
+        return (
+            logits
+            if self.theta == 1
+            else RULES[self.rule](logits + self.shift, history, self.theta)
+        )

@@ -1,0 +1,1 @@
+"""The CTRL notebook's tables, figures, views and claims."""
