@@ -59,7 +59,7 @@ SETUPS = {
         orders=10,
         infilling=Task(Text("infilling", "yahoo", 5000, 200), _SMALL, Schedule(3, 2048, 6e-3), 200),
         restoration=Task(
-            Text("restoration", "greek", None, 64), _size(128, 2), Schedule(5, 2048, 8e-3), 150
+            Text("restoration", "greek", None, 64), _size(128, 2), Schedule(5, 2048, 8e-3), 250
         ),
         sentiment=Task(Text("sentiment", "yelp", 5000), _SMALL, Schedule(2, 2048, 6e-3)),
         bert=pretrained.DISTILBERT,

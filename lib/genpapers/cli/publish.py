@@ -46,7 +46,10 @@ def redraw() -> Path:
         _write(committed, jupytext.read(committed.with_suffix(".py")))
         folder = execute(paper, {"profile": "reference"})
         _write(committed, nbformat.read(executed_path(folder, paper), as_version=4))
-        execute(paper, {"profile": "reference", "reference": "quick", "out": REFERENCES["quick"]})
+        if any(records.path(REFERENCES["quick"], name).exists() for name in paper.experiments):
+            execute(
+                paper, {"profile": "reference", "reference": "quick", "out": REFERENCES["quick"]}
+            )
     return REFERENCE
 
 

@@ -90,6 +90,7 @@ def penalty(bench: CtrlBench) -> Systems:
 
     yield "greedy", "", ours(Decoding(NO_PENALTY))
     yield "nucleus", "", ours(SAMPLED)
+    yield "", "", Tasks(ctrl)  # for the answers with a penalty, and sampled
     for rule in RULES:
         for theta in sorted({*bench.sweep("thetas", (1.05, 1.1, 1.5)), Penalty.theta}):
             yield rule, str(theta), ours(Decoding(Penalty(rule, theta)))

@@ -49,7 +49,7 @@ class Lab:
         self._run = Run(paper, self.parameters)
         self.folder = self._run.folder
         self._records: dict[str, dict[str, Record]] = {}
-        self._sources: dict[str, list[Source]] = {}
+        self._sources: dict[Table, list[Source]] = {}
 
     def cost(self) -> None:
         """Say how much of the work is still to do."""
@@ -79,7 +79,7 @@ class Lab:
             print(f"{experiment}: loaded from the cache; nothing was trained.")
         elif not asked and self.parameters.profile.trains:
             print(f"{experiment}: not part of this run. Add --all, or -p experiments {experiment}.")
-        if asked and not (self.parameters.experiments or self.parameters.profile.everything):
+        if asked and len(asked.rows) < len(self._run.plan(experiment, whole=True).rows):
             print("Only its headline systems are part of this run; --all adds the others.")
         if reference := found.get(scores.REFERENCE):
             commits = " and ".join(reference.commits)
@@ -97,12 +97,12 @@ class Lab:
 
     def sources(self, table: Table) -> list[Source]:
         """Return a table's scores from the paper, the reference and this run."""
-        if table.name not in self._sources:
+        if table not in self._sources:
             found = self.records(table.experiment).items()
             ours = [scores.measured(name, table, record) for name, record in found]
             both = [scores.published(self.report.paper.name, table), *ours]
-            self._sources[table.name] = [source for source in both if len(source.scores)]
-        return self._sources[table.name]
+            self._sources[table] = [source for source in both if len(source.scores)]
+        return self._sources[table]
 
     def table(self, table: Table, *metrics: str, systems: Sequence[str] | None = None) -> None:
         """Show some metrics of a table, for these systems or all."""

@@ -23,6 +23,7 @@ def replace_rows(path: Path, rows: pd.DataFrame, column: str, owned: Collection[
             if list(others.columns) != list(rows.columns):
                 raise UserError(f"{path} was saved with other columns. Move it, and run again.")
             rows = pd.concat([others[~others[column].isin(owned)], rows.astype(object)])
+        rows = rows.sort_values(column, kind="stable")  # whichever notebook ran last
         write_atomically(path, rows.to_csv(index=False, lineterminator="\n").encode())
 
 

@@ -35,9 +35,9 @@ class Run:
         if not given.profile.trains:
             return None
         if given.experiments is not None:
-            return self._plan(name, whole=True) if name in given.experiments else None
+            return self.plan(name, whole=True) if name in given.experiments else None
         if given.profile.everything or experiment.headline:
-            return self._plan(name, whole=given.profile.everything)
+            return self.plan(name, whole=given.profile.everything)
         return None
 
     def unfinished(self, plans: Iterable[Plan]) -> list[Job]:
@@ -68,7 +68,7 @@ class Run:
         if not self.parameters.profile.trains:
             return None
         for whole in (True, False) if self.paper.experiments[name].headline else (True,):
-            plan = self._plan(name, whole)
+            plan = self.plan(name, whole)
             jobs = _jobs([plan])
             results = {job.key: result for job in jobs if (result := cache.load(self.cache, job))}
             if len(results) == len(jobs):
@@ -86,7 +86,8 @@ class Run:
                     return earlier
         return None
 
-    def _plan(self, name: str, whole: bool) -> Plan:
+    def plan(self, name: str, whole: bool) -> Plan:
+        """Return the jobs of an experiment's whole table, or of its headline rows."""
         return self.paper.experiments[name].plan(self.parameters, self.hardware, whole)
 
     def _to_force(self, job: Job) -> bool:

@@ -74,7 +74,9 @@ def passages(corpus: Coded, split: str, each: int) -> list[tuple[str, str]]:
     """Return the domain and the opening words of held-out documents, with no code in them."""
     found = []
     for domain in corpus.layout.prose:
-        bodies = (document.body.split() for document in corpus.documents(split)[domain])
+        bodies = (
+            without_codes(document.text).split() for document in corpus.documents(split)[domain]
+        )
         long_enough = [words for words in bodies if len(words) >= PASSAGE_WORDS[0]]
         found += [(domain, " ".join(words[: PASSAGE_WORDS[1]])) for words in long_enough[:each]]
     return found

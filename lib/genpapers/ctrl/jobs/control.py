@@ -61,10 +61,7 @@ class Control(Job):
             outputs += [tokens[self.skipped :] for tokens in written]
             texts += [ctrl.decode(tokens[self.skipped :]) for tokens in written]
 
-        judge, language = (
-            common.domain_judge(self.corpus, self.domains),
-            common.language_judge(self.corpus),
-        )
+        judge = common.domain_judge(self.corpus, self.domains)
         words = [without_codes(text).split() for text in texts]
         by_domain = [
             words[start : start + len(prompts)] for start in range(0, len(words), len(prompts))
@@ -74,7 +71,6 @@ class Control(Job):
             "asked": [domain for domain in self.domains for _ in prompts],
             "judged": list(map(judge.classify, texts)),
             "among_all": list(map(common.domain_judge(self.corpus, layout.prose).classify, texts)),
-            "strays": [int(" Q:" in f" {t}" or language.classify(t) == "German") for t in texts],
             "rep4": common.repetition(outputs),
             "distinct": [np.mean([distinct(own, n) for own in by_domain]) for n in (1, 2, 3)],
             "examples": [[prompts[0] * self.prompted, text] for text in texts[:: len(prompts)]],

@@ -151,6 +151,9 @@ class Tasks(_Probe):
         data["bleu"] = bleu.count(german, [d.facts["answer"] for d in sentences])
         data["german"] = [int(language.classify(text) == "German") for text in german]
 
+        plain = self.texts(ctrl, [(prose[row % len(prose)], "") for row in range(PAIRS)], SAMPLED)
+        data["strays"] = [int("Q:" in t or language.classify(t) == "German") for t in plain]
+
         mixed = [(prose[row % len(prose)], d.facts["prompt"]) for row, d in enumerate(sentences)]
         texts = list(map(ctrl.decode, ctrl.write(mixed, TOKENS)))
         judged = map(common.domain_judge(corpus, prose).classify, texts)
