@@ -8,7 +8,7 @@ import time
 import pytest
 from typer.testing import CliRunner
 
-from genpapers.cli import publish
+from genpapers.cli import papers, publish
 from genpapers.cli.main import app
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS
@@ -73,6 +73,14 @@ def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path):
     assert "Unknown parameter 'epoch'. The valid ones: profile" in result.stderr
 
 
+def test_each_paper_gets_its_own_parameters_and_experiments():
+    given = {"experiments": "glat_ratio,blm_infilling", "ratios": "0.25", "epochs": "1"}
+    assert [(paper.name, own) for paper, own in papers.share_out(papers.PAPERS, given)] == [
+        ("glat", {"experiments": ["glat_ratio"], "ratios": "0.25", "epochs": "1"}),
+        ("blm", {"experiments": ["blm_infilling"], "epochs": "1"}),
+    ]
+
+
 def test_publishing_never_shrinks_the_reference(tmp_path, monkeypatch):
     monkeypatch.setitem(publish.REFERENCES, "main", tmp_path / "reference")
 
@@ -93,12 +101,17 @@ def test_publishing_never_shrinks_the_reference(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["run", "ctlr"], "Unknown notebook 'ctlr'. Choose from: glat"),
+        (["run", "ctlr"], "Unknown notebook 'ctlr'. Choose from: decoding, glat, ctrl, blm"),
         (["run", "-p", "epochs"], "a name and a value"),
         (["run", "--epochs", "2"], "Unknown option --epochs"),
         (["run", "-p", "device", "tpu"], "no device 'tpu'"),
         (["run", "--out", str(NOTEBOOKS.parent)], "would overwrite its notebooks"),
         (["run", "-p", "reference", "best"], "main, quick or a results folder"),
+        (["run", "-p", "experiments", "glat_mian"], "cannot be 'glat_mian'.*blm_sentiment"),
+        (["run", "blm", "-p", "thetas", "2"], "Unknown parameter 'thetas'"),
+        (["run", "-p", "thetas", "0.5"], "thetas takes numbers from 1"),
+        (["run", "decoding", "-p", "gpt2", "nowhere"], "nowhere has no config.json"),
+        (["experiment", "ctrl", "-p", "code", "Legal"], "Unknown code 'Legal'. The known ones"),
         (["experiment", "main"], "Unknown experiment 'main'.*glat_main"),
         (["experiment", "--profile", "reference"], "computes nothing"),
         (["fetch", "anywhere", "--corpus", "wmt"], "Unknown corpus 'wmt'"),

@@ -27,10 +27,10 @@ def trained(tmp_path_factory):
 def test_every_chunk_starts_with_its_own_code_and_only_there(trained):
     cache, bench, ctrl = trained
     coded, uncoded = (job.chunks(cache, "train") for job in (bench.train(), bench.uncoded()))
-    every = {ctrl.code(domain) for domain in ctrl.domains}
+    every = {token for domain in ctrl.domains for token in ctrl.code(domain)}
     assert len(every) == len(ctrl.domains)
     for domain, chunks in coded.items():
-        assert {chunk[0] for chunk in chunks} == {ctrl.code(domain)}
+        assert {chunk[0] for chunk in chunks} == set(ctrl.code(domain))
         assert not every & {token for chunk in chunks for token in chunk[1:]}
         assert uncoded[domain] == [[ctrl.model.start, *chunk[1:]] for chunk in chunks]
 
@@ -47,7 +47,7 @@ def test_the_sliding_window_follows_a_plain_loop(trained, keeps_code):
     for batch in (requests[:2], requests):
         written = ctrl.write(batch, 15, replace(GREEDY, keeps_code=keeps_code))
         for (domain, prompt), output in zip(batch, written, strict=True):
-            text = [ctrl.code(domain), *ctrl.encode(prompt)]
+            text = [*ctrl.code(domain), *ctrl.encode(prompt)]
             for _ in range(15):
                 seen = [text[0], *text[1:][-7:]] if keeps_code else text[-8:]
                 text.append(
@@ -69,7 +69,7 @@ def test_a_likelihood_sums_over_the_text_and_leaves_the_code_out(trained):
     ctrl, text = replace(trained[2], window=3), "the cook loves the good"
     tokens, code, expected = ctrl.encode(text), ctrl.code("Food"), 0.0
     for place, token in enumerate(tokens):
-        seen = torch.tensor([[code, *tokens[place - place % 3 : place]]])
+        seen = torch.tensor([[*code, *tokens[place - place % 3 : place]]])
         expected += float(ctrl.model.logits(ctrl.model(seen)[0])[-1].log_softmax(0)[token])
     assert float(ctrl.log_likelihoods([text], ["Food"])) == pytest.approx(expected, abs=1e-3)
 

@@ -1,5 +1,7 @@
 """The committed files agree with the committed records, and with each other."""
 
+import functools
+
 import jupytext
 import nbformat
 import pandas as pd
@@ -9,34 +11,39 @@ from sacrebleu.metrics import BLEU
 from genpapers.cli.papers import PAPERS
 from genpapers.files import NOTEBOOKS, REFERENCE, REFERENCES
 from genpapers.glat.report import measures
-from genpapers.glat.report.notebook import REPORT
 from genpapers.report.claims import judge
 from genpapers.runs import records
 from genpapers.runs.parameters import DEFAULTS
 from genpapers.text import parallel
+from helpers import REPORTS
 
 
+@functools.cache
 def load(folder):
     return {record.experiment: record for record in map(records.load, folder.glob("records/*"))}
 
 
-@pytest.mark.parametrize("folder", REFERENCES.values(), ids=REFERENCES)
-def test_scores_and_verdicts_follow_from_the_records(folder):
+@pytest.mark.parametrize(("name", "paper"), [("quick", "glat"), *(("main", p) for p in REPORTS)])
+def test_scores_and_verdicts_follow_from_the_records(name, paper):
+    folder, report = REFERENCES[name], REPORTS[paper]
     found = load(folder)
-    frames = [
-        table.frame(found[table.experiment]) for table in REPORT.tables if table.experiment in found
-    ]
+    frames = [t.frame(found[t.experiment]) for t in report.tables if t.experiment in found]
+    expected = pd.concat(frames).sort_values("table", kind="stable", ignore_index=True)
     summary = pd.read_csv(folder / "summary.csv", dtype={"setting": str}).fillna({"setting": ""})
-    expected = pd.concat(frames, ignore_index=True)
-    pd.testing.assert_frame_equal(summary, expected, check_dtype=False, atol=2e-3)
-    verdicts = [judge(claim, found.get(claim.experiment)).verdict for claim in REPORT.claims]
-    assert pd.read_csv(folder / "claims.csv")["verdict"].tolist() == verdicts
+    own = summary[summary["table"].isin(expected["table"])].reset_index(drop=True)
+    pd.testing.assert_frame_equal(own, expected, check_dtype=False, atol=2e-3)
+    verdicts = [judge(claim, found.get(claim.experiment)).verdict for claim in report.claims]
+    assert (
+        pd.read_csv(folder / "claims.csv").query("paper == @paper")["verdict"].tolist() == verdicts
+    )
 
 
 def test_every_experiment_has_a_real_record_and_every_claim_a_verdict():
-    assert load(REFERENCE).keys() == REPORT.paper.experiments.keys()
+    assert load(REFERENCE).keys() == {name for paper in PAPERS for name in paper.experiments}
     claims = pd.read_csv(REFERENCE / "claims.csv")
-    assert claims["number"].tolist() == list(range(1, 16))
+    counts = {"decoding": 17, "glat": 15, "ctrl": 12, "blm": 13}
+    numbers = {paper: list(range(1, count + 1)) for paper, count in counts.items()}
+    assert claims.groupby("paper")["number"].agg(list).to_dict() == numbers
     assert not claims["evidence"].str.contains("not run|no evidence").any()
 
 

@@ -7,6 +7,8 @@ naturally occurs. All other text is lower-cased, so it can never be taken for a 
 import re
 from collections.abc import Sequence
 
+from genpapers.models.causal import CausalModel
+from genpapers.models.gpt2 import GPT2
 from genpapers.text.subwords import normalise
 
 SECONDARY = ("Title:", "Text:", "Rating:", "Date:", "Q:", "A:", "English:", "German:")
@@ -44,21 +46,30 @@ def up_to_a_code(text: str) -> str:
     return _CODE_AND_VALUE.split(text)[0].strip()
 
 
-def coded_chunks(stream: Sequence[int], code: int, length: int) -> list[list[int]]:
+def lead(model: CausalModel, code: Sequence[int] | None) -> list[int]:
+    """Return what goes before a text: the code or, for a model without codes, a start token.
+
+    GPT-2 has learnt to park idle attention on its first position, and forgets which token stands
+    there. So it gets a start token first, and the code second.
+    """
+    return [model.start] * isinstance(model, GPT2) + list(code or [model.start])
+
+
+def coded_chunks(stream: Sequence[int], code: Sequence[int], length: int) -> list[list[int]]:
     """Cut a domain's tokens into chunks, and put its code before each, even in mid-sentence.
 
     A model reads all of a chunk but its last token, and predicts all but the code.
 
-    >>> coded_chunks([11, 12, 13, 14, 15], code=7, length=2)
+    >>> coded_chunks([11, 12, 13, 14, 15], code=[7], length=2)
     [[7, 11, 12], [7, 13, 14], [7, 15]]
     """
-    return [[code, *stream[start : start + length]] for start in range(0, len(stream), length)]
+    return [[*code, *stream[start : start + length]] for start in range(0, len(stream), length)]
 
 
-def window(tokens: Sequence[int], length: int) -> list[int]:
-    """Return what a model reads of a long text: the code, and the latest tokens.
+def window(tokens: Sequence[int], length: int, kept: int = 1) -> list[int]:
+    """Return what a model reads of a long text: the `kept` tokens of the code, and the latest.
 
     >>> window([7, 11, 12, 13, 14], length=3)
     [7, 13, 14]
     """
-    return [tokens[0], *tokens[max(1, len(tokens) - length + 1) :]]
+    return [*tokens[:kept], *tokens[max(kept, len(tokens) - length + kept) :]]

@@ -49,10 +49,10 @@ class Ctrl:
     window: int
     coded: bool = True
 
-    def code(self, domain: str) -> int:
-        """Return the token that a text of this domain starts with."""
+    def code(self, domain: str) -> list[int]:
+        """Return the tokens that a text of this domain starts with."""
         check_code(domain, self.domains)
-        return self.encode(domain)[0] if self.coded else self.model.start
+        return codes.lead(self.model, self.encode(domain) if self.coded else None)
 
     def encode(self, text: str) -> list[int]:
         """Return the tokens of a text that is already plain."""
@@ -72,7 +72,7 @@ class Ctrl:
         """Continue each request by `limit` tokens, which may be more than the window holds."""
         how, generator = how or Decoding(), torch.Generator().manual_seed(seed)
         prompts = [
-            [self.code(domain), *self.encode(codes.with_codes(text))] for domain, text in requests
+            [*self.code(domain), *self.encode(codes.with_codes(text))] for domain, text in requests
         ]
 
         def rule(logits: Tensor, history: Tensor) -> Tensor:
@@ -84,7 +84,9 @@ class Ctrl:
             batch = pad_left(prompts[start : start + BATCH_ROWS], self.model.start).to(
                 self.model.device
             )
-            steps = Sliding(self.model, batch, self.window, how.keeps_code)
+            steps = Sliding(
+                self.model, batch, self.window, len(codes.lead(self.model, None)) * how.keeps_code
+            )
             task = (steps, batch, [limit] * len(batch), self.model.end if how.stops else None, rule)
             outputs += sample(*task, generator=generator) if how.sampler else greedy_search(*task)
         return outputs
@@ -109,7 +111,7 @@ class Ctrl:
                 for c in codes.coded_chunks(own, code, self.window)
             ]
             scores = self.model.log_probabilities(
-                [c[:1] for _, c in chunks], [c[1:] for _, c in chunks]
+                [code] * len(chunks), [c[len(code) :] for _, c in chunks]
             )
             for (row, _), own in zip(chunks, scores, strict=True):
                 totals[row, column] += sum(own)
@@ -137,8 +139,8 @@ def check_code(domain: str, known: Sequence[str]) -> None:
 class Sliding:
     """Decoding past the window. Once it is full, every step reads the window anew."""
 
-    def __init__(self, model: CausalModel, prompts: Tensor, window: int, keeps_code: bool) -> None:
-        self._model, self._window, self._keeps_code = model, window, keeps_code
+    def __init__(self, model: CausalModel, prompts: Tensor, window: int, kept: int) -> None:
+        self._model, self._window, self._kept = model, window, kept
         self._tokens = prompts[:, :-1]
         room = window - self._tokens.size(1)
         self._cached = Continuation(model, prompts, room) if room > 0 else None
@@ -150,9 +152,7 @@ class Sliding:
             return self._cached.step(tokens)
         self._cached = None
         rows = ([token for token in row if token != NOTHING] for row in self._tokens.tolist())
-        visible = [
-            codes.window(r, self._window) if self._keeps_code else r[-self._window :] for r in rows
-        ]
+        visible = [codes.window(row, self._window, self._kept) for row in rows]
         return self._model.logits(
             torch.cat(self._model.states_before(visible, [[0]] * len(visible)))
         )

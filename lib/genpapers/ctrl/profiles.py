@@ -38,7 +38,7 @@ SETUPS = {
         schedule=Schedule(epochs=2, batch_tokens=2080, rate=6e-3),
         gpt2=pretrained.DISTILGPT2,
         tuning_chunks=800,
-        tuning=Schedule(epochs=1, batch_tokens=520, rate=5e-4, weight_decay=0.01),
+        tuning=Schedule(epochs=1, batch_tokens=528, rate=5e-4, weight_decay=0.01),
     ),
     "full": Setup(
         Coded(most_words=1_000_000, vocabulary=8000),
@@ -47,6 +47,6 @@ SETUPS = {
         schedule=Schedule(epochs=8, batch_tokens=8256, rate=3e-3, weight_decay=0.2),
         gpt2=pretrained.GPT2,
         tuning_chunks=6000,
-        tuning=Schedule(epochs=1, batch_tokens=2064, rate=3e-4, weight_decay=0.01),
+        tuning=Schedule(epochs=1, batch_tokens=2080, rate=3e-4, weight_decay=0.01),
     ),
 }

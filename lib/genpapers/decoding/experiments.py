@@ -160,7 +160,7 @@ def tradeoff(bench: DecodingBench) -> Systems:
     values: dict[str, tuple] = {
         "temperature": bench.sweep("temperatures", (0.5, 0.7, 0.9)),
         "top_k": bench.sweep("top_ks", (5, 40, 640, 5000)),
-        "nucleus": bench.sweep("top_ps", (0.5, 0.8, 0.9, NUCLEUS)),
+        "nucleus": bench.sweep("top_ps", (0.5, 0.8, 0.9, NUCLEUS, 0.99)),
         "typical": (0.95,),
         "epsilon": (3e-4,),
         "eta": (3e-4,),

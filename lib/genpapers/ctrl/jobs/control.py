@@ -123,7 +123,7 @@ class Losses(Job):
             ("no_codes", uncoded, right),
         ):
             scores = ctrl.model.log_probabilities(
-                [[ctrl.code(d)] for d in domains], [c for _, _, c in cases]
+                list(map(ctrl.code, domains)), [c for _, _, c in cases]
             )
             data[name] = (-np.array(scores)).round(2).tolist()
         return data

@@ -41,7 +41,7 @@ class Repetition(Job):
         requests = [(domain, " ".join(text.split()[:PROMPT_WORDS])) for domain, text in passages]
         outputs = ctrl.write(requests, TOKENS, self.how, self.seed)
         texts = list(map(ctrl.decode, outputs))
-        starts = [[ctrl.code(domain), *ctrl.encode(prompt)] for domain, prompt in requests]
+        starts = [[*ctrl.code(domain), *ctrl.encode(prompt)] for domain, prompt in requests]
         logits = ctrl.model.logits(torch.cat(ctrl.model.states_before(starts, [[0]] * len(starts))))
         return {
             "rep4": common.repetition(outputs),

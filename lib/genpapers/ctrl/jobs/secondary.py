@@ -117,7 +117,7 @@ class Addresses(_Probe):
                     (d.facts["section"] for d in stories),
                     dates,
                 )
-                prompts = [[ctrl.code(LINKS), *ctrl.encode(lead)] for lead in leads]
+                prompts = [[*ctrl.code(LINKS), *ctrl.encode(lead)] for lead in leads]
                 nats.append([-sum(own) for own in ctrl.model.log_probabilities(prompts, titles)])
             data[name] = {
                 "right": [

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch.nn.functional as F
 from torch import Tensor
 
-from genpapers.ctrl.codes import coded_chunks
+from genpapers.ctrl.codes import coded_chunks, lead
 from genpapers.ctrl.jobs.corpus import Coded
 from genpapers.models.causal import CausalModel, LanguageModel
 from genpapers.models.gpt2 import GPT2
@@ -42,10 +42,12 @@ class _OnChunks(Trained[CausalModel]):
         tokenizer, model, found = self.tokenizer(cache), self.build(cache), {}
         for domain in self.domains:
             texts = [f" {domain}", *(f" {d.text}" for d in self.corpus.documents(split)[domain])]
-            [code], *documents = tokenizer.encode(texts)
+            code, *documents = tokenizer.encode(texts)
             stream = [token for document in documents for token in (*document, model.end)]
-            chunks = coded_chunks(stream, code if self.coded else model.start, self.window)
-            found[domain] = [chunk for chunk in chunks if len(chunk) > self.window]
+            whole = stream[: len(stream) // self.window * self.window]
+            found[domain] = coded_chunks(
+                whole, lead(model, code if self.coded else None), self.window
+            )
         return found
 
 
@@ -95,8 +97,8 @@ class FineTuning(_OnChunks):
 
     def loss(self, model: CausalModel, *batch: Tensor) -> dict[str, Tensor]:
         [chunks] = batch
-        logits = model.logits(model(chunks[:, :-1]).flatten(0, 1))
-        return {"loss": F.cross_entropy(logits, chunks[:, 1:].flatten())}
+        states, text = model(chunks[:, :-1])[:, -self.window :], chunks[:, -self.window :]
+        return {"loss": F.cross_entropy(model.logits(states.flatten(0, 1)), text.flatten())}
 
     def load(self, cache: Path) -> CausalModel:
         model = super().load(cache)
