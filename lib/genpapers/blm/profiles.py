@@ -53,7 +53,7 @@ SETUPS = {
     ),
     "quick": Setup(
         language=(
-            Task(Text("language", "ptb"), _SMALL, Schedule(4, 1024, 5e-3), 4000),
+            Task(Text("language", "ptb"), _SMALL, Schedule(5, 3072, 7e-3), 4000),
             Task(Text("language", "wikitext2"), _size(64, 4), Schedule(1, 2048, 8e-3), 4000),
         ),
         orders=10,

@@ -71,7 +71,9 @@ def panels(plot: Plot, sources: Sequence[Source]) -> Figure:
             axes.set_title(source.title)
         columns = len(sources) + 2
     else:  # a row each
-        figure, parts = stacked([s.title for s in sources], 3.7 * len(plot.draw), 3.4, below=0.5)
+        figure, parts = stacked(
+            [s.title for s in sources], 2.9 * len(plot.draw) + 3, 3.5, below=0.5
+        )
         for part, source in zip(parts, sources, strict=True):
             for draw, axes in zip(plot.draw, part.subplots(1, len(plot.draw)), strict=True):
                 draw(axes, source.scores)

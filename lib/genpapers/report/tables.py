@@ -43,7 +43,9 @@ def render(
     for name, own in columns.items():
         lines.append(f'<th colspan="{len(own)}" style="{_RULE}text-align:center">{name}</th>')
     lines.append(f'</tr><tr><th style="text-align:left">{escape(corner)}</th>')
-    lines += [f'<th style="{rule}">{escape(metrics[metric][0])}</th>' for _, metric, rule in flat]
+    for name, metric, rule in flat:
+        heading = metrics[metric][0] if (name, metric) in filled else ""
+        lines.append(f'<th style="{rule}">{escape(heading)}</th>')
     lines.append("</tr></thead><tbody>")
     for key in sorted(cells, key=lambda key: order.index(key[0])):
         row = "".join(

@@ -28,6 +28,7 @@ from genpapers.training.job import Trained
 GREEDY, BEAM = Strategy(banned=(UNK,)), Strategy(beam=4, banned=(UNK,))
 MAX_WORDS = 24  # about twice a mean headline, as the paper's limit is for its summaries
 CHECKED_PAIRS = 300
+EXAMPLES = 2
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,8 @@ class Summaries(Job):
             _, forced = _replay(model, task, sources, [headline for _, headline in pairs])
             data["p_gen_decoding"] = [round(float(own.mean()), 3) for own in p_gen]
             data["p_gen_forced"] = [round(float(own.mean()), 3) for own in forced]
-            shown = _first_with_unknown_word(task, pairs)
+            copying = (row for row, n in enumerate(data["unknown"]) if n and len(sources[row]) < 30)
+            shown = next(copying, 0)
             data["trace"] = {
                 "source": sources[shown],
                 "output": outputs[shown],
@@ -163,20 +165,14 @@ def _rouge(outputs: list[list[str]], pairs: list[Pair]) -> list[list[float]]:
 
 
 def _statistics(task: Task, outputs: list[list[str]], pairs: list[Pair]) -> dict[str, Any]:
-    shown = dict.fromkeys([0, 1, _first_with_unknown_word(task, pairs)])
+
     return {
         "rouge": _rouge(outputs, pairs),
         "words": [len(output) for output in outputs],
         "unknown": [ids.count(UNK) for ids in task.words.encode(outputs)],
         "repeated": [diversity.repeated_ngrams(output, 1)[0] for output in outputs],
-        "examples": [[" ".join(pairs[row][0]), " ".join(outputs[row])] for row in shown],
+        "examples": [[" ".join(pairs[row][0]), " ".join(outputs[row])] for row in range(EXAMPLES)],
     }
-
-
-def _first_with_unknown_word(task: Task, pairs: list[Pair]) -> int:
-    """Choose an example without looking at any output: a short story with a rare word to copy."""
-    rare = (any(t >= len(task.words) for t in task.encode(s, h)) and len(s) < 25 for s, h in pairs)
-    return next((row for row, found in enumerate(rare) if found), 0)
 
 
 @torch.inference_mode()

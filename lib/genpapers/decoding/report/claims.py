@@ -182,7 +182,7 @@ CLAIMS = [
             for group in ("corpus_phrases", "random_tokens")
             for readings in ((2, 1), (4, 2), (12, 4))
         ],
-        "A small model may copy less from its context.",
+        "The probability can come close to 1 within a few readings, and then has no room to rise.",
     ),
     Claim(
         4,
@@ -204,7 +204,7 @@ CLAIMS = [
                 ("repetition", "below"),
             )
         ],
-        f"A passage that loops shares little with the others, which lowers its self-BLEU. {_FEW}",
+        _FEW,
     ),
     Claim(
         6,

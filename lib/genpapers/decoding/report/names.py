@@ -7,7 +7,7 @@ from genpapers.report.figures import BLACK, BLUE, GREEN, GREY, ORANGE, PINK, RED
 # A name, what comes before its setting, a colour and a marker.
 _SYSTEMS = {
     "human": ("human", "", BLACK, "*"),
-    "fixed_context": ("fixed context, greedy", "", GREY, "v"),
+    "fixed_context": ("fixed context, greedy", "", GREY, "s"),
     "greedy": ("greedy", "", RED, "o"),
     "beam": ("beam", " ", ORANGE, "s"),
     "beam_raw": ("beam, not normalised", ": ", BLUE, "v"),

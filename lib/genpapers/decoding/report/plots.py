@@ -2,7 +2,7 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullFormatter
 
 from genpapers.decoding.report import tables
 from genpapers.decoding.report.names import look
@@ -42,6 +42,7 @@ def _over_vocabularies(metric: str, title: str) -> Draw:
     def draw(axes: Axes, scores: pd.DataFrame) -> None:
         by_number(axes, only(scores, metric), look)
         log_axis(axes, scores)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.set(xlabel="words in the vocabulary", ylabel="microseconds", yscale="log", title=title)
         axes.yaxis.set(major_formatter=_PLAIN_NUMBERS, minor_formatter=NullFormatter())
 

@@ -23,7 +23,7 @@ _RULES = {
     "t = ∞": Strategy(temperature=math.inf),
     "top-k 4": Strategy(top_k=4),
     "nucleus 0.8": Strategy(nucleus=0.8),
-    "typical 0.5": Strategy(typical=0.5),
+    "typical 0.3": Strategy(typical=0.3),
     "epsilon 0.08": Strategy(epsilon=0.08),
     "eta 0.08": Strategy(eta=0.08),
     "min-p 0.2": Strategy(min_p=0.2),

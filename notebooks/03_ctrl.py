@@ -1,0 +1,289 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # CTRL: steering a language model with one token
+#
+# A language model that has read everything writes in whichever style its prompt happens to suggest.
+# **CTRL** puts a *control code* before each piece of training text, saying where it came from. The
+# model learns $p(x \mid c)$, and a user picks $c$. There is no new module and no new loss.
+#
+# This notebook replicates Keskar, McCann, Varshney, Xiong and Socher, *CTRL: A Conditional Transformer
+# Language Model for Controllable Generation* (2019, arXiv 1909.05858). The paper shows chosen examples
+# and measures nothing. We regenerate its tables without choosing, and then test each claim. **Every
+# measure here is ours**, so the paper's columns hold only dashes. Our model has about a million
+# weights to the paper's 1.63 billion: expect the right style, and not much sense.
+#
+# **What a run costs.** These are the budgets for two slow CPU cores. Finished work is cached, and
+# an interrupted run resumes.
+#
+# | `profile` | Data | Trains | Time |
+# | :-- | :-- | :-- | :-- |
+# | `demo` | a built-in grammar | tiny models, to watch the machinery | under a minute |
+# | `reference` | the committed records | nothing | seconds |
+# | `quick` | nine domains of real text; distilgpt2 (350 MB) | one model with codes and one without | within 15 minutes |
+# | `full` | more of the same, and GPT-2 | every system, larger, three seeds | wants a GPU |
+#
+# **How to read the results.** Tables and figures keep our committed **reference** apart from **this
+# run**. Compare systems within one of them, never across. Brackets and bars are 95% bootstrap
+# intervals over test items and seeds.
+
+# %% tags=["parameters"]
+profile = "demo"  # demo, reference, quick or full
+experiments = None  # "all", or names such as "ctrl_gpt2"; None for the profile's own
+seeds = None  # how many seeds
+epochs = None
+device = "auto"  # cpu, cuda or mps
+precision = "auto"  # float32 or bfloat16
+reference = None  # the records to compare with: main, or a results folder
+out = None  # the results folder
+force = False  # True trains again, whatever the cache holds
+thetas = None  # the strengths of the penalty, such as "1.3,2"
+code = None  # a domain code, and
+prompt = None  # a prompt of your own to continue under it
+sentence = None  # a text of your own, whose source is to be found
+gpt2 = None  # distilbert/distilgpt2, openai-community/gpt2, or a folder with a GPT-2
+
+# %%
+import torch
+
+from genpapers.ctrl import codes, model, penalty
+from genpapers.ctrl.jobs.training import CtrlTraining, FineTuning
+from genpapers.ctrl.report import examples, plots, tables
+from genpapers.ctrl.report.notebook import REPORT
+from genpapers.report.lab import Lab
+
+lab = Lab(REPORT, globals())
+lab.cost()
+
+# %% [markdown]
+# ## 1. How does a code get into the model?
+#
+# As an ordinary token, in first place:
+#
+# $$p(x \mid c) = \prod_i p(x_i \mid x_{<i}, c).$$
+#
+# A domain's documents are joined into one stream and cut into chunks, and **every chunk** gets the
+# *domain code*, even one that starts in mid-sentence. When a generated text outgrows the window, the
+# oldest tokens fall out but the code stays. *Secondary codes* get no such care: they stand in the
+# text where they belong.
+
+# %%
+lab.code(codes.coded_chunks, codes.window, CtrlTraining.loss)
+
+# %% [markdown]
+# The codes cost no labelling, since they come from what the data already says about itself.
+#
+# | Domain code | Text | After the code |
+# | :-- | :-- | :-- |
+# | `Wikipedia` | WikiText-2 | |
+# | `Reviews` | reviews of women's clothes | `Rating: 4.0` |
+# | `Horror` | *Dracula*, *Frankenstein* and Poe | |
+# | `Science`, `Politics`, `Sports` | AG News and the BBC | `Title:` … `Text:` … |
+# | `Links` | the BBC's other stories | `bbc.co.uk/news/business Date: 2022-10 Title:` … |
+# | `Questions` | NQ-open | `Q:` … `A:` … |
+# | `Translation` | Multi30k | `English:` … `German:` … |
+#
+# All of it is lower-cased alike, and no document is under two codes. (The `demo` has the grammar's
+# three topics in place of the first six.)
+#
+# ## 2. What does it write?
+#
+# These are the paper's Tables 1 to 5. The prompts were fixed before training, and each is continued
+# once, greedily with the penalty of section 4. A ¶ is the end of a document.
+#
+# **One prompt under two codes.** The paper's prompt is "A knife". Our reviews are of clothes and never
+# mention a knife, so we add a prompt that both domains know.
+
+# %%
+lab.run("ctrl_codes")
+lab.view("ctrl_codes", examples.table("prompt"))
+
+# %% [markdown]
+# **No prompt at all.** The code steers even the first word.
+
+# %%
+lab.view("ctrl_codes", examples.table("no_prompt"))
+
+# %% [markdown]
+# **A rating.** Beside the two examples is the share of samples that a classifier finds positive.
+
+# %%
+lab.view("ctrl_codes", examples.table("rating"))
+lab.plot(plots.RATINGS)
+lab.verdict(3)
+
+# %% [markdown]
+# **Parts of an address,** changed one at a time. To see whether they act separately, we kept some
+# combinations of section and month out of the training data.
+
+# %%
+lab.view("ctrl_codes", examples.table("address"))
+lab.table(tables.ADDRESSES, "section", "wrong_date")
+lab.verdict(4)
+
+# %% [markdown]
+# **Tasks,** and then **mixing**: a prose code before a sentence to translate, or before German words.
+#
+# **Predict:** which will win in the mix, the domain code or the template?
+
+# %%
+lab.view("ctrl_codes", examples.table("task"))
+lab.view("ctrl_codes", examples.table("mixing"))
+lab.table(tables.TASKS, "brief", "answer_f1", "german", "bleu", "domain")
+lab.verdict(5, 6)
+
+# %% [markdown]
+# **Your own:** run with `-p code Horror -p prompt "The door"`.
+
+# %%
+lab.view("ctrl_codes", examples.table("own"))
+
+# %% [markdown]
+# We do not replicate these kinds of code: `Books`, `News`, `Explain` and `multilingual`; the 45
+# subreddits, with their scores; any site but the BBC, and the words of a page's own address; and
+# French.
+#
+# ## 3. How well does a code control?
+#
+# We continue neutral prompts, such as "it was", under each prose domain. A separate classifier sees
+# the continuation alone, without code, prompt or punctuation, and names its domain. The last row shows
+# how often it is right about real text. There are two baselines: the same model trained **without
+# codes**, and what CTRL set out to replace, **one model for each style**. Those are as large as CTRL
+# each, and train on their own domain's chunks, so that a full set of them takes the same steps in all.
+#
+# Fluency is the perplexity under GPT-2. A loop scores well on that, so read it beside distinct-n, the
+# share of different n-grams within a domain.
+
+# %%
+lab.run("ctrl_control")
+lab.view("ctrl_control", examples.shares)
+lab.table(tables.CONTROL, "accuracy", "fluency", "distinct_1", "distinct_2", "distinct_3")
+lab.sketch(plots.CONTROL)
+lab.verdict(1, 2, 10)
+
+# %% [markdown]
+# A test that needs no judge: real held-out text should be likelier under its own code.
+#
+# **Predict:** does the code help more at the start of a chunk, or at its end?
+
+# %%
+lab.plot(plots.LOSSES)
+lab.verdict(11)
+
+# %% [markdown]
+# ## 4. Can a penalty keep greedy decoding out of loops?
+#
+# Sampling can pick a wrong answer when the model knows the right one, and greedy decoding loops. The
+# paper's way out is to stay greedy, and discount the logit $x_i$ of each token in the text so far, $g$:
+#
+# $$p_i = \frac{\exp(x_i / I_i)}{\sum_j \exp(x_j / I_j)}, \qquad I_i = \theta \text{ if } i \in g, \text{ else } 1,$$
+#
+# with $\theta \approx 1.2$. There is a catch. Adding a constant to all logits changes no probability, so
+# their zero is an accident of training. But division cares where zero is.
+
+# %%
+lab.code(penalty.paper, penalty.sign_aware, penalty.log_softmax, penalty.by_length)
+
+# %% [markdown]
+# By hand: three tokens, of which the first has been seen. Without a penalty its probability is the
+# same at every shift. With one:
+
+# %%
+logits, history = torch.tensor([[3.0, 2.6, 1.0]]), torch.tensor([[0]])
+print(f"no penalty: {logits.softmax(-1)[0, 0]:.4f}\n{'shift':12}{-10:>8}{0:>8}{10:>8}")
+for name, rule in penalty.RULES.items():
+    found = (rule(logits + shift, history, 1.2).softmax(-1)[0, 0] for shift in (-10, 0, 10))
+    print(f"{name:12}" + "".join(f"{p:8.4f}" for p in found))
+
+# %% [markdown]
+# Now on our model. Rep-4 is the share of a continuation's 4-grams that have already occurred in it.
+
+# %%
+lab.run("ctrl_penalty")
+lab.plot(plots.PENALTY)
+lab.verdict(7)
+
+# %% [markdown]
+# **Predict:** GPT-2's logits lie far below zero. What will the paper's rule do there? (The `demo`
+# shifts a model of its own instead.)
+
+# %%
+lab.by_setting(tables.NEGATIVE_LOGITS, "rep4", "top_logit")
+lab.view("ctrl_penalty", examples.penalties)
+lab.verdict(12)
+
+# %% [markdown]
+# That is why our default is none of the first three. A default must work on a model that nobody has
+# tuned it for.
+#
+# ## 5. Where does a text come from?
+#
+# The codes split the training data into parts, so Bayes' rule turns the writer into a classifier.
+# The paper takes a uniform prior $p(c)$, since the data's own shares favour the large domains.
+
+# %%
+lab.code(model.posterior)
+lab.run("ctrl_attribution")
+lab.table(tables.ATTRIBUTION, "accuracy", "short_accuracy", "to_largest")
+lab.sketch(plots.ATTRIBUTION)
+lab.verdict(8)
+
+# %% [markdown]
+# It finds what a text *resembles*, never whether it is true. Add a sentence of your own to this table
+# with `-p sentence "..."`.
+
+# %%
+lab.view("ctrl_attribution", examples.ranking)
+lab.verdict(9)
+
+# %% [markdown]
+# ## 6. Can a finished model learn codes?
+#
+# This goes beyond the paper. We fine-tune GPT-2 on Wikipedia and on reviews, so that one model writes
+# both. To fit on a laptop, only its top two blocks learn. Perhaps the word "Reviews" steers it
+# without any training, or perhaps the tuning would do without the codes: those are the baselines.
+# The first judge chooses between these two domains, so chance is a half.
+
+# %%
+lab.code(FineTuning.build)
+lab.run("ctrl_gpt2")
+lab.table(tables.TUNING, "accuracy", "among_all", "distinct_2", "training_seconds")
+lab.view("ctrl_gpt2", examples.tuned)
+
+# %% [markdown]
+# ## 7. Where we differ from the paper
+#
+# | | The paper | Here | Effect |
+# | :-- | :-- | :-- | :-- |
+# | Size | 48 layers of width 1,280; 140 GB of text | a few narrow layers; about 10 MB in `quick` | style without facts |
+# | Network | sinusoidal positions, biases, Adagrad | rotary positions too, no biases, Muon and AdamW | the same for every system |
+# | Window | 256 or 512 tokens | 64 in `quick` | a rating or an address is soon out of sight |
+# | Text | as it came | lower-cased, with one kind of quotation mark | no judge can go by typography |
+# | Documents | no end token | an end token between them | an answer can end |
+# | Date | a part of the address | a code of its own | the BBC's addresses have none |
+# | Default penalty | division by $\theta$ | by the length of the repeat | measured in section 4 |
+# | Judges | none | naive Bayes, trained on the same corpus | all verdicts on style are model-labelled |
+#
+# ## 8. The verdicts
+#
+# Each rule was fixed before the results were in. A claim *holds* when the whole interval of each of
+# its clauses is on the claimed side, *fails* when one is wholly on the other side, and is otherwise
+# *undecided*.
+
+# %%
+lab.finish()
+
+# %% [markdown]
+# ## Try it
+#
+# 1. Find a sentence that moves from one source to another when you add a full stop:
+#    `./run_all.sh quick ctrl -p sentence "..."`. It trains nothing again.
+# 2. How strong can each rule get before the text falls apart? Try `-p thetas 2,4`.
+# 3. In `coded_chunks`, give the code to the first chunk alone. Predict the confusion matrix, then run
+#    `./run_all.sh demo ctrl --out results/edited`. The cache notices the edit.

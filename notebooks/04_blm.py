@@ -1,0 +1,291 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Blank Language Models: writing in any order
+#
+# A left-to-right model can only continue a text. But much writing is filling in: a template, a draft
+# with holes, a broken inscription. A **Blank Language Model** (BLM) works on a *canvas* of words and
+# blanks. It picks a blank, writes one word there, and decides whether new blanks open on either side.
+# So it decides where to write and how much, and it cannot damage the words that it was given.
+#
+# This notebook replicates Shen, Quach, Barzilay and Jaakkola, *Blank Language Models* (EMNLP 2020,
+# arXiv 2002.03079), with all four of its experiments. The paper's figures are those of its revised
+# version, as its first author's thesis gives them, unless a table says otherwise.
+#
+# **What a run costs.** These are the budgets for two slow CPU cores. Finished work is cached, and
+# an interrupted run resumes.
+#
+# | `profile` | Data | Trains | Time |
+# | :-- | :-- | :-- | :-- |
+# | `demo` | a built-in grammar | tiny models, to watch the machinery | about a minute |
+# | `reference` | the committed records | nothing | seconds |
+# | `quick` | Penn Treebank, Yahoo Answers | BLM and one baseline for each, one seed | within 25 minutes |
+# | `quick --all` | also WikiText-2, Greek, Yelp | every system, one seed | about two hours |
+# | `full` | the same | every system, larger, three seeds | wants a GPU |
+#
+# **How to read the results.** Tables and figures keep three things apart: the **paper**'s figures,
+# from far larger models; our committed **reference**; and **this run**. Compare systems within one of
+# them, never across. Brackets and bars are 95% bootstrap intervals over test items and seeds, and
+# differences are paired. A dash is a value that nobody measured.
+
+# %% tags=["parameters"]
+profile = "demo"  # demo, reference, quick or full
+experiments = None  # "all", or names such as "blm_restoration"; None for the profile's own
+seeds = None  # how many seeds
+epochs = None
+device = "auto"  # cpu, cuda or mps
+precision = "auto"  # float32 or bfloat16
+reference = None  # the records to compare with: main, or a results folder
+out = None  # the results folder
+force = False  # True trains again, whatever the cache holds
+mask_ratios = None  # for infilling, such as "0.2,0.7"
+orders = None  # how many orders estimate a perplexity
+
+# %%
+import torch
+
+from genpapers.blm import canvas, likelihood, markers, model, search
+from genpapers.blm.report import examples, plots, tables
+from genpapers.blm.report.notebook import REPORT
+from genpapers.report.lab import Lab
+
+lab = Lab(REPORT, globals())
+lab.cost()
+
+# %% [markdown]
+# ## 1. How does a sentence grow from one blank?
+#
+# An **action** $a = (b, w, l, r)$ picks a blank $b$ of the canvas $c$, writes the word $w$, and opens a
+# new blank on the left if $l = 1$ and on the right if $r = 1$. So `___` becomes `w`, `___ w`, `w ___` or
+# `___ w ___`. A blank stands for one word *or more*, and the text is done when no blank is left.
+#
+# A Transformer reads the whole canvas afresh at each step. From its output $z_b$ at each blank, three
+# heads make the three choices:
+#
+# $$p(a \mid c) = \underbrace{\mathrm{softmax}_b(u \cdot z_b)}_{\text{where}} \;
+#   \underbrace{\mathrm{softmax}_w(W z_b)}_{\text{what}} \;
+#   \underbrace{\mathrm{softmax}_{l, r}(\mathrm{MLP}(z_b, w))}_{\text{around}}.$$
+
+# %%
+lab.code(model.BLM.action_log_probs)
+
+# %% [markdown]
+# For a known sentence, the set of hidden words fixes both the canvas and the right action for each of
+# them: $l = 1$ just when the word on its left is hidden too. Here is the paper's example, "customer
+# service is awesome", as the ids 11 to 14, with only "is" shown. A blank is a negative number.
+
+# %%
+tokens, hidden = torch.tensor([[11, 12, 13, 14]]), torch.tensor([[True, True, False, True]])
+entries, covered_by = canvas.collapse(tokens, hidden)
+left, right = canvas.hidden_beside(hidden)
+print("canvas:", entries[0].tolist())
+for j in (0, 1, 3):
+    sides = f"l = {int(left[0, j] > 0)}, r = {int(right[0, j] > 0)}"
+    print(f"word {tokens[0, j]}: the blank at {covered_by[0, j]}, {sides}")
+
+# %% [markdown]
+# This cell trains the language models of section 3. Below it, the trained BLM writes a sentence from
+# nothing, and then a few more. `</s>` is an ordinary token that marks a sentence's end.
+
+# %%
+lab.run("blm_perplexity")
+lab.view("blm_perplexity", examples.trajectory)
+lab.view("blm_perplexity", examples.samples)
+
+# %% [markdown]
+# ## 2. How can it learn, when a sentence has $n!$ histories?
+#
+# Each order $\sigma$ of a sentence's $n$ words is a different *trajectory* to the same text, so
+#
+# $$p(x) = \sum_\sigma \prod_{t=0}^{n-1} p(a_t \mid c_t).$$
+#
+# That sum is out of reach, but Jensen's inequality gives a bound that is a plain average:
+#
+# $$\log p(x) \ge \log n! + \frac{1}{n!} \sum_\sigma \sum_t \log p(a_t \mid c_t).$$
+#
+# The bound is tight when all orders are equally likely. So raising it teaches the model *every* order,
+# which is what infilling needs. The naive estimator draws one order and one step, and pays a whole
+# pass for one action. The efficient one notices that every hidden word could have been next.
+
+# %%
+lab.code(likelihood.naive_loss, likelihood.efficient_loss)
+
+# %% [markdown]
+# On a short sentence we can check all this, because the $n!$ orders pass through only $2^n$ canvases.
+#
+# **Predict:** how far is the bound from the exact loss? Which two rows must agree with it?
+
+# %%
+lab.table(tables.ESTIMATORS, "loss", "deviation")
+lab.verdict(1)
+
+# %% [markdown]
+# ### What does a search find?
+#
+# Greedy decoding takes the best blank, and then the best $(w, l, r)$ together. A beam keeps several
+# canvases. Either can keep opening blanks for ever, so each canvas has a budget of words, three for
+# each of its first blanks; once that is tight, only actions that close blanks are allowed.
+
+# %%
+lab.code(search.search)
+
+# %% [markdown]
+# A search follows single trajectories, but a text's probability is the sum over all of its own. A
+# filler of three words has six orders to add up, and a filler of one word has one. So the search's
+# winner need not be the likeliest text:
+
+# %%
+lab.view("blm_perplexity", examples.best_trajectory)
+
+# %% [markdown]
+# ## 3. Is it a good language model?
+#
+# For long sentences we estimate the sum from $m$ random orders. The estimate of $p(x)$ is unbiased,
+# so that of its *logarithm* is too low on average, and the perplexity too high.
+
+# %%
+lab.code(likelihood.monte_carlo)
+lab.plot(plots.ORDERS)
+lab.verdict(2)
+
+# %% [markdown]
+# The baselines are three left-to-right models, and the **Insertion Transformer** (InsT), which also
+# writes in any order but has no blanks: it may insert into any gap, and must decide when to stop. All
+# of ours read the same pieces of text, count the same tokens and train for the same number of epochs.
+#
+# **Predict:** BLM has to learn $n!$ ways to write each sentence. What will that cost it?
+
+# %%
+lab.by_setting(tables.PERPLEXITY, "perplexity", "parameters")
+lab.verdict(3)
+
+# %% [markdown]
+# WikiText-103 has a hundred times the words of Penn Treebank, and wants several GPUs. We only quote it.
+
+# %%
+lab.table(tables.WIKITEXT103, "perplexity", "parameters")
+
+# %% [markdown]
+# ## 4. Does it fill gaps better than its rivals?
+#
+# We hide a share $r$ of a document's words at random, and turn each hidden run into one blank, so that
+# its length is unknown. BLEU compares the whole filled document with the original. Most of that is
+# given, so read every score against **no infill**, which merely deletes the blanks. An output *fails*
+# if it loses a given word, leaves a blank empty, or writes outside the blanks.
+#
+# | System | How it fills | Can it fail? |
+# | :-- | :-- | :-- |
+# | InsT, confined | inserts only where the template allows | yes: it may stop with a gap empty |
+# | InsT, forced | serves the empty gaps first | no |
+# | seq2seq-full | translates the template into the whole document | yes |
+# | seq2seq-fill | translates it into a list of fillers | yes: their number may be wrong |
+# | MLM | is **told** each gap's length, and fills one mask at a time | no |
+
+# %%
+lab.run("blm_infilling")
+lab.plot(plots.INFILLING)
+lab.by_setting(tables.INFILLING, "bleu", "failure")
+lab.view("blm_infilling", examples.infilling)
+lab.verdict(4, 5, 6, 7, 8)
+
+# %% [markdown]
+# Fluency is the perplexity under a left-to-right model that is none of the systems. Lower than the
+# original text does not mean better than it: a search prefers bland words.
+
+# %%
+lab.by_setting(tables.INFILLING, "fluency")
+lab.verdict(9)
+
+# %% [markdown]
+# ## 5. Can it restore an ancient inscription?
+#
+# On a damaged stone, an epigraphist can often tell *how many* letters are lost. The **length-aware**
+# L-BLM uses that. Each blank says its length $k$, and the third head predicts how many of the other
+# $k - 1$ letters lie to the left. Nothing else changes.
+
+# %%
+lab.code(model.LengthBLM)
+
+# %% [markdown]
+# The texts are Greek inscriptions and papyri, without accents. **Pythia** spells out one gap at a
+# time, and **Pythia-Word** also sees the whole words around it. The floor is a character 5-gram model,
+# with a search that takes in the letters on both sides of a gap.
+
+# %%
+lab.run("blm_restoration")
+lab.by_setting(tables.RESTORATION, "cer")
+lab.plot(plots.RESTORATION)
+
+# %% [markdown]
+# A historian would want a shortlist, not one answer. These are two held-out inscriptions, with L-BLM's
+# five best readings and each one's share of their probability. Wrong letters are underlined.
+
+# %%
+lab.view("blm_restoration", examples.inscriptions)
+lab.verdict(10)
+
+# %% [markdown]
+# ## 6. Can it turn a bad review into a good one?
+#
+# Blank the words that carry the sentiment, and let a BLM that has read only the *other* sentiment fill
+# them. That needs no pairs of sentences, and no label as an input. There are two ways to find the words:
+
+# %%
+lab.code(markers.Markers, markers.attention_masks)
+
+# %% [markdown]
+# **Best of 10** draws ten fillings and keeps the one that the masking classifier likes best.
+# **Delete-and-Retrieve** borrows the markers of a similar sentence, and **Mask-and-Infill** is a
+# pretrained BERT, fine-tuned to fill masks in a given sentiment.
+#
+# Accuracy is the verdict of a separate classifier, which none of the systems has seen, so its labels
+# are a model's. BLEU is against a person's rewrite. Each is easy to win alone, as the first row shows
+# for BLEU.
+
+# %%
+lab.run("blm_sentiment")
+lab.table(tables.SENTIMENT, "accuracy", "bleu")
+lab.table(tables.SENTIMENT, "judge_accuracy")
+lab.view("blm_sentiment", examples.transfers)
+lab.verdict(11, 12, 13)
+
+# %% [markdown]
+# ## 7. Where we differ from the paper
+#
+# | | The paper | Here | Effect |
+# | :-- | :-- | :-- | :-- |
+# | Network | 6 layers of width 512, norm last, Adam | smaller; norm first, rotary positions, Muon and AdamW | the same for every system |
+# | Training | hundreds of thousands of steps | a few thousand in `quick` | any-order models suffer most |
+# | Perplexity | 1,000 orders, the whole test set; baselines quoted, with longer contexts | fewer orders, a sample; baselines trained alike | ours is too high for BLM and InsT |
+# | Decoding | a beam; gives up at a length limit | greedy, with a budget; the 32 likeliest words enter the joint choice | no output keeps a blank |
+# | InsT's stop | a closing token in the last gap | one more choice beside the gaps | none expected |
+# | Yahoo Answers | 100,000 documents, 20,000 words, a pretrained outside model | 19,000 documents; in `quick`, 5,000 words and our own outside model | a rare word is never guessed; given ones come back as they were |
+# | Greek | 18 million characters, contexts of 1,000 | half a million, mostly papyri; contexts of 64 in `quick` | higher error rates |
+# | Pythia | an LSTM, a beam of 20 | a Transformer, a beam of 3 like L-BLM's | unknown |
+# | Frequency mask | every marker | no marker that holds a shorter one | fewer words are hidden |
+# | Attention mask | attention over LSTM states | the LSTM chooses, and the words' own vectors vote | attention rests on polar words |
+# | Mask-and-Infill | all of BERT learns; the sentiment is a segment embedding | its top two layers learn; the sentiment is the first word | weaker conditioning |
+#
+# ## 8. The verdicts
+#
+# Each rule was fixed before the results were in. A claim *holds* when the whole interval of each of
+# its clauses is on the claimed side, *fails* when one is wholly on the other side, and is otherwise
+# *undecided*. A claim that fails after minutes of training may still be true after days.
+
+# %%
+lab.finish()
+
+# %% [markdown]
+# ## Try it
+#
+# 1. How much of BLM's perplexity is the estimator's fault? Run `./run_all.sh quick blm -p orders 100`.
+#    It trains nothing again.
+# 2. What is left of a document at `-p mask_ratios 0.7,0.9`? Predict the BLEU of no infill first.
+# 3. In `efficient_loss`, drop the factor $n / (n - t)$. Which canvases then count for more? Run
+#    `./run_tests.sh` to see which worked value objects.
