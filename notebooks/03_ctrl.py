@@ -155,7 +155,7 @@ lab.view("ctrl_codes", examples.table("own"))
 # the continuation alone, without code, prompt or punctuation, and names its domain. The last row shows
 # how often it is right about real text. There are two baselines: the same model trained **without
 # codes**, and what CTRL set out to replace, **one model for each style**. Those are as large as CTRL
-# each, and train on their own domain's chunks, so that a full set of them takes the same steps in all.
+# each, and train on their own domain's chunks, so that together they take the same steps.
 #
 # Fluency is the perplexity under GPT-2. A loop scores well on that, so read it beside distinct-n, the
 # share of different n-grams within a domain.
@@ -163,6 +163,7 @@ lab.view("ctrl_codes", examples.table("own"))
 # %%
 lab.run("ctrl_control")
 lab.view("ctrl_control", examples.shares)
+lab.table(tables.COST, "steps", "parameters")
 lab.table(tables.CONTROL, "accuracy", "fluency", "distinct_1", "distinct_2", "distinct_3")
 lab.sketch(plots.CONTROL)
 lab.verdict(1, 2, 10)
@@ -251,7 +252,7 @@ lab.verdict(9)
 # The first judge chooses between these two domains, so chance is a half.
 
 # %%
-lab.code(FineTuning.build)
+lab.code(FineTuning.build, codes.lead)
 lab.run("ctrl_gpt2")
 lab.table(tables.TUNING, "accuracy", "among_all", "distinct_2", "training_seconds")
 lab.view("ctrl_gpt2", examples.tuned)

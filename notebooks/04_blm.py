@@ -51,6 +51,7 @@ orders = None  # how many orders estimate a perplexity
 import torch
 
 from genpapers.blm import canvas, likelihood, markers, model, search
+from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.report import examples, plots, tables
 from genpapers.blm.report.notebook import REPORT
 from genpapers.report.lab import Lab
@@ -73,7 +74,7 @@ lab.cost()
 #   \underbrace{\mathrm{softmax}_{l, r}(\mathrm{MLP}(z_b, w))}_{\text{around}}.$$
 
 # %%
-lab.code(model.BLM.action_log_probs)
+lab.code(model.BLM.action_log_probs, model.BLM.writing)
 
 # %% [markdown]
 # For a known sentence, the set of hidden words fixes both the canvas and the right action for each of
@@ -206,16 +207,17 @@ lab.verdict(9)
 # ## 5. Can it restore an ancient inscription?
 #
 # On a damaged stone, an epigraphist can often tell *how many* letters are lost. The **length-aware**
-# L-BLM uses that. Each blank says its length $k$, and the third head predicts how many of the other
-# $k - 1$ letters lie to the left. Nothing else changes.
+# L-BLM uses that. Each blank says its length $k$, and an action says how many $l$ of the other $k - 1$
+# letters lie to the left of the new one. No budget is needed, and no filler can be too long.
 
 # %%
-lab.code(model.LengthBLM)
+lab.code(LengthBLM.loss, LengthBLM.sides)
 
 # %% [markdown]
 # The texts are Greek inscriptions and papyri, without accents. **Pythia** spells out one gap at a
 # time, and **Pythia-Word** also sees the whole words around it. The floor is a character 5-gram model,
-# with a search that takes in the letters on both sides of a gap.
+# with a search that takes in the letters on both sides of a gap. It is a hard floor to clear in
+# minutes, so all three networks start with a layer that learns to spell from every known letter.
 
 # %%
 lab.run("blm_restoration")
@@ -224,7 +226,8 @@ lab.plot(plots.RESTORATION)
 
 # %% [markdown]
 # A historian would want a shortlist, not one answer. These are two held-out inscriptions, with L-BLM's
-# five best readings and each one's share of their probability. Wrong letters are underlined.
+# five best readings and each one's share of their probability. Wrong letters are underlined. (The texts
+# are from [IGCyr and GVCyr](https://doi.org/10.60760/unibo/igcyrgvcyr2), Dobias-Lalou et al. 2024.)
 
 # %%
 lab.view("blm_restoration", examples.inscriptions)
@@ -265,12 +268,15 @@ lab.verdict(11, 12, 13)
 # | Perplexity | 1,000 orders, the whole test set; baselines quoted, with longer contexts | fewer orders, a sample; baselines trained alike | ours is too high for BLM and InsT |
 # | Decoding | a beam; gives up at a length limit | greedy, with a budget; the 32 likeliest words enter the joint choice | no output keeps a blank |
 # | InsT's stop | a closing token in the last gap | one more choice beside the gaps | none expected |
-# | Yahoo Answers | 100,000 documents, 20,000 words, a pretrained outside model | 19,000 documents; in `quick`, 5,000 words and our own outside model | a rare word is never guessed; given ones come back as they were |
+# | Yahoo Answers | 100,000 documents, 20,000 words, a pretrained outside model | 19,000 documents, 5,000 words in `quick`; the outside model is a Transformer of ours, trained on the same documents | a rare word is never guessed; given ones come back as they were |
 # | Greek | 18 million characters, contexts of 1,000 | half a million, mostly papyri; contexts of 64 in `quick` | higher error rates |
-# | Pythia | an LSTM, a beam of 20 | a Transformer, a beam of 3 like L-BLM's | unknown |
+# | L-BLM's heads | $p(b) \, p(w \mid b) \, p(l \mid b, w)$, all learnt | every hidden place equally likely, then $p(w \mid b, l)$ | the same actions, learnt sooner |
+# | L-BLM's training | any subset of the letters hidden | a few gaps hidden, as in the test | learnt sooner |
+# | First layer for letters | an embedding | also two LSTMs over hashed n-grams, with a loss of their own | for L-BLM and Pythia alike; without it, L-BLM was worse than the floor |
+# | Pythia | all LSTMs, a beam of 20 | L-BLM's layers, and its beam of 3 | unknown |
 # | Frequency mask | every marker | no marker that holds a shorter one | fewer words are hidden |
 # | Attention mask | attention over LSTM states | the LSTM chooses, and the words' own vectors vote | attention rests on polar words |
-# | Mask-and-Infill | all of BERT learns; the sentiment is a segment embedding | its top two layers learn; the sentiment is the first word | weaker conditioning |
+# | Mask-and-Infill | all of BERT learns; the sentiment is a segment embedding | its top two layers learn, from a tenth of the sentences or less in `quick`; the sentiment is the first word | weaker conditioning |
 #
 # ## 8. The verdicts
 #

@@ -126,6 +126,7 @@ def test_masks_hide_the_share_that_is_asked_for():
 
 
 def test_given_words_outside_the_vocabulary_come_back():
+    assert templates.spell(Words(["in"]), [UNK, A, UNK], ["in", "Oslo"]) == ["<unk>", "in", "Oslo"]
     assert templates.spell(Words(["in"]), [UNK, A, A, UNK], ["Rain", "in", "Oslo"]) == [
         "Rain",
         "in",

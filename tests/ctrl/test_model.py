@@ -6,12 +6,13 @@ import torch
 
 from genpapers.ctrl import codes, real_corpus
 from genpapers.ctrl.experiments import PAPER, CtrlBench
-from genpapers.ctrl.jobs import common
+from genpapers.ctrl.jobs import common, training
 from genpapers.ctrl.judge import NaiveBayes
 from genpapers.ctrl.model import Decoding, posterior
 from genpapers.errors import UserError
 from genpapers.runs import scheduler
 from genpapers.runs.job import with_needs
+from genpapers.training import checkpoint
 from genpapers.training.device import Hardware
 
 GREEDY = Decoding(common.NO_PENALTY)
@@ -87,7 +88,8 @@ def test_mistakes_are_named_and_a_code_word_in_a_prompt_stays_a_word(trained):
     assert ctrl.generate("Food", "Music") == ctrl.generate("Food", "music")
 
 
-def test_fine_tuning_moves_only_the_top_blocks_and_keeps_only_them(trained):
+def test_fine_tuning_moves_only_the_top_blocks_and_keeps_only_them(trained, monkeypatch):
+    monkeypatch.setattr(training, "TUNED_BLOCKS", 1)
     cache, bench, _ = trained
     [job] = (
         row.job
@@ -96,9 +98,9 @@ def test_fine_tuning_moves_only_the_top_blocks_and_keeps_only_them(trained):
     job = replace(job, start=bench.train(), chunks_each=20, hardware=Hardware("cpu", "bfloat16"))
     scheduler.compute_all(cache, [job], job.hardware, 1)
     before, after = job.start.load(cache).state_dict(), job.load(cache).state_dict()
-    assert {
-        name.split(".")[0] for name in before if not torch.equal(before[name], after[name])
-    } == {"blocks"}
+    moved = {name for name in before if not torch.equal(before[name], after[name])}
+    assert moved == {name for name in before if name.startswith("blocks.1.")}
+    assert moved == checkpoint.load(job.folder(cache) / "model.safetensors")[0].keys()
 
 
 def test_the_judge_goes_by_words_alone():

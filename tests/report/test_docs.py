@@ -6,33 +6,47 @@ import pandas as pd
 import pytest
 
 from genpapers.files import REFERENCE, REFERENCES, ROOT
-from genpapers.glat.report.names import METRICS, label
+from helpers import REPORTS
+
+PAGES = ["README.md", *(f"docs/{paper}.md" for paper in REPORTS)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
-def test_quoted_scores_are_the_summarys(page):
-    tables = re.findall(r"<!-- scores: (\w+) -->\n((?:\|.*\n)+)", (ROOT / page).read_text("utf-8"))
-    assert tables
-    for reference, table in tables:
-        summary = pd.read_csv(REFERENCES[reference] / "summary.csv", dtype={"setting": str})
-        allowed = {}
-        for row in summary.fillna({"setting": ""}).query("table == 'glat_main'").itertuples():
-            heading, form = METRICS[row.metric]
+def cells(reference, table, metric=None):
+    """Return what a page may print for each row and column. With a metric, columns are settings."""
+    [report] = (r for r in REPORTS.values() if table in (t.name for t in r.tables))
+    summary = pd.read_csv(REFERENCES[reference] / "summary.csv", dtype={"setting": str})
+    allowed = {}
+    for row in summary.fillna({"setting": ""}).query("table == @table").itertuples():
+        if row.metric == (metric or row.metric):
+            heading, form = report.metrics[row.metric]
             value, low, high = (f"{x:{form}}" for x in (row.value, row.low, row.high))
-            allowed[label(row.system, row.setting), heading] = [value, f"{value} [{low}, {high}]"]
+            name = report.label(row.system, "" if metric else row.setting)
+            allowed[name, report.setting(row.setting) if metric else heading] = [
+                value,
+                f"{value} [{low}, {high}]",
+            ]
+    return allowed
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_quoted_scores_are_the_summarys(page):
+    tables = re.findall(r"<!-- scores: (.+) -->\n((?:\|.*\n)+)", (ROOT / page).read_text("utf-8"))
+    assert tables
+    for source, table in tables:
+        allowed = cells(*source.split())
         headings, _, *rows = (line[2:-2].split(" | ") for line in table.splitlines())
-        for system, *cells in rows:
-            for heading, cell in zip(headings[1:], cells, strict=True):
+        for system, *row in rows:
+            for heading, cell in zip(headings[1:], row, strict=True):
                 assert cell in allowed.get((system, heading), ["–"]), (system, heading)
 
 
-def test_quoted_verdicts_are_the_claims_files():
-    claims = pd.read_csv(REFERENCE / "claims.csv").groupby("verdict")["number"].agg(list)
-    results, readme = (
-        (ROOT / page).read_text("utf-8") for page in ("docs/results.md", "README.md")
-    )
-    for verdict, numbers in claims.items():
-        [row] = re.findall(rf"^\| {verdict} \|.*", results, re.MULTILINE)
+@pytest.mark.parametrize("paper", REPORTS)
+def test_quoted_verdicts_are_the_claims_files(paper):
+    claims = pd.read_csv(REFERENCE / "claims.csv").query("paper == @paper")
+    by_verdict = claims.groupby("verdict")["number"].agg(list)
+    page, readme = ((ROOT / name).read_text("utf-8") for name in (f"docs/{paper}.md", "README.md"))
+    for verdict, numbers in by_verdict.items():
+        [row] = re.findall(rf"^\| {verdict} \|.*", page, re.MULTILINE)
         assert list(map(int, re.findall(r"\((\d+)\)", row))) == numbers
-    holds, fails, undecided = (len(claims[verdict]) for verdict in ("holds", "fails", "undecided"))
-    assert f"{holds} hold at this scale, {fails} fail and {undecided} are undecided" in readme
+    counts = " | ".join(str(len(by_verdict.get(v, []))) for v in ("holds", "fails", "undecided"))
+    assert re.search(rf"_{paper}\.ipynb.*\| {re.escape(counts)} \|$", readme, re.MULTILINE)

@@ -22,7 +22,9 @@ def test_the_pieces_of_a_language_model_lose_no_token(chunk):
     pieces = texts.load("language", "wikitext2", None, chunk).ids["test"]
     lines = [line for line in monolingual.load("wikitext2").lines["test"] if line != [EOS]]
     stream = [token for piece in pieces for token in piece]
-    assert stream == [token for line in lines for token in line]
+    whole = [token for line in lines for token in line]
+    assert [t for t in stream if chunk or t != EOS] == [t for t in whole if chunk or t != EOS]
+    assert chunk or all(piece[-1] == EOS or len(piece) == 64 for piece in pieces)
     assert UNK not in stream
     assert max(map(len, pieces)) == 64
 
@@ -56,6 +58,13 @@ def test_greek_is_split_by_document_and_has_only_letters():
     documents = [{fragment.document for fragment in split} for split in splits.values()]
     assert sum(map(len, documents)) == len(set.union(*documents))
     assert len({letter for split in splits.values() for f in split for letter in f.text}) == 25
+
+
+def test_no_greek_test_window_is_a_copy_of_training_text():
+    train = "|".join(fragment.text for fragment in greek.load()["train"])
+    windows = list(map("".join, texts.load("restoration", "greek", None, 64).written["test"]))
+    assert len(windows) > 700
+    assert not [w for w in windows if len(w) >= 32 and (w[:32] in train or w[-32:] in train)]
 
 
 def test_yahoo_documents_are_in_one_split():

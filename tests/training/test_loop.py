@@ -123,3 +123,27 @@ def test_a_damaged_or_newer_checkpoint_is_named(tmp_path, monkeypatch):
     file.write_bytes(file.read_bytes()[:-9])
     with pytest.raises(UserError, match="damaged"):
         checkpoint.load(file)
+
+
+def test_checks_come_at_even_steps_and_leave_the_training_as_it_was(tmp_path):
+    def fit(check):
+        torch.manual_seed(1)
+        data, model = sentences(*[4] * 16), AT.build(VOCABULARY, replace(TINY, dropout=0.1))
+        task = (
+            functools.partial(AT.loss, model),
+            Batches([data, data], 8, 1),
+            Schedule(2, 8, 0.02),
+            CPU,
+        )
+        history = train(
+            model,
+            *task,
+            tmp_path / "x",
+            "test",
+            check=check and (lambda: {"learning": model.training}),
+        )
+        return model.state_dict(), history.checks
+
+    (plain, _), (checked, checks) = fit(None), fit(True)
+    assert checks == [{"step": step, "learning": False} for step in range(2, 17, 2)]
+    assert_close(plain, checked, atol=0, rtol=0)

@@ -57,6 +57,8 @@ def perplexity(bench: BlmBench) -> Systems:
     task = bench.languages[0]
     blm = bench.train(task, "blm")
     yield "many_orders", "", Perplexity(blm, task.scored // 4, 10 * orders)
+    if task.text.length:  # a model of chunks knows no short texts, so these need one of sentences
+        blm = bench.train(replace(task, text=replace(task.text, length=None)), "blm")
     yield "", "", ShortSentences(blm)
     if bench.first:
         yield "", "", Growth(blm)
@@ -156,7 +158,8 @@ def _about_restoration(bench: BlmBench) -> str:
 
 def _about_sentiment(bench: BlmBench) -> str:
     start = (bench.setup.bert or "nothing").rpartition("/")[2]
-    return _about(bench, bench.setup.sentiment, f"Mask-and-Infill starts from {start}")
+    detail = f"Mask-and-Infill from {start}, on {bench.setup.bert_sentences:,} sentences"
+    return _about(bench, bench.setup.sentiment, detail)
 
 
 _EXPERIMENTS = [

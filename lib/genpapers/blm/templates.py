@@ -1,5 +1,6 @@
 """Templates to fill: a text with some of its tokens hidden."""
 
+import difflib
 import itertools
 import math
 import random
@@ -55,9 +56,19 @@ def fits(entries: Sequence[int], output: Sequence[int]) -> bool:
 
 
 def spell(words: Words, output: Sequence[int], given: Sequence[str]) -> list[str]:
-    """Name an output's tokens. Each UNK in turn is the next given word outside the vocabulary."""
-    rare = (word for word, id_ in zip(given, words.encode([given])[0], strict=True) if id_ == UNK)
-    return [next(rare, words.names[UNK]) if t == UNK else words.names[t] for t in output]
+    """Name an output's tokens. Each UNK in turn is the next given word outside the vocabulary.
+
+    If a system lost an UNK or made one up, only those that line up with the given text are named.
+    """
+    [ids], names = words.encode([given]), words.decode([output])[0]
+    places = [[at for at, token in enumerate(own) if token == UNK] for own in (ids, output)]
+    pairs = list(zip(*places, strict=False))
+    if len(places[0]) != len(places[1]):
+        blocks = difflib.SequenceMatcher(None, ids, output, autojunk=False).get_matching_blocks()
+        pairs = [(a + step, b + step) for a, b, size in blocks for step in range(size)]
+    for there, here in pairs:
+        names[here] = given[there]
+    return names
 
 
 def kept(words: Sequence[str], hidden: Sequence[bool]) -> list[str]:

@@ -16,6 +16,7 @@ Task = Literal["language", "infilling", "restoration", "sentiment"]
 
 LONGEST_SENTENCE = 64
 SHORTEST_WINDOW = 24
+COPIED_RUN = 32
 YAHOO_HELD_OUT = 500  # documents for validation, and as many for the test
 
 
@@ -60,20 +61,21 @@ def rewrites(corpus: str) -> list[str]:
 def _language(corpus: str, chunk: int | None) -> Texts:
     """Every model reads the same pieces: single sentences, or chunks of the running text.
 
-    The end of each of the corpus's lines is a token, EOS, which is predicted and counted.
+    EOS is predicted and counted. It ends each line; and each sentence, where those are the pieces,
+    since a left-to-right model would otherwise not pay for stopping there.
     """
-    found = monolingual.load(corpus)
+    found, length = monolingual.load(corpus), chunk or LONGEST_SENTENCE
     [[stop]] = found.words.encode([["."]])
     splits = {}
     for name, lines in found.lines.items():
-        pieces: list[list[int]] = [[]]
-        stream = [token for line in lines if line != [EOS] for token in line]
-        for token, following in zip(stream, [*stream[1:], EOS], strict=True):
-            pieces[-1].append(token)
-            ended = token == EOS or (token == stop and following != EOS)
-            if len(pieces[-1]) == (chunk or LONGEST_SENTENCE) or (ended and not chunk):
-                pieces.append([])
-        splits[name] = list(filter(None, pieces))
+        runs: list[list[int]] = [[]]
+        for token in (token for line in lines if line != [EOS] for token in line):
+            if chunk or token not in (stop, EOS):
+                runs[-1].append(token)
+            elif runs[-1] or token == stop:
+                runs[-1] += [stop, EOS] if token == stop else [EOS]
+                runs.append([])
+        splits[name] = [run[at : at + length] for run in runs for at in range(0, len(run), length)]
     return Texts(found.words, splits)
 
 
@@ -100,7 +102,11 @@ def _documents(corpus: str, length: int) -> Splits:
 
 
 def _windows(corpus: str, length: int) -> Splits:
-    """Training windows overlap by half; held-out ones do not overlap."""
+    """Training windows overlap by half; held-out ones do not overlap.
+
+    Some papyri are near copies of others, so a held-out window is dropped if `COPIED_RUN` of its
+    characters in a row are in the training text too.
+    """
     if corpus == GRAMMAR:
         texts = {
             name: [
@@ -120,7 +126,18 @@ def _windows(corpus: str, length: int) -> Splits:
             for start in range(0, len(text) - SHORTEST_WINDOW + 1, stride)
         ]
         random.Random(0).shuffle(splits[name])
+    if corpus != GRAMMAR:  # whose phrases all recur
+        known = set().union(*(_runs(text) for text, _ in texts["train"]))
+        for name in ("valid", "test"):
+            splits[name] = [
+                pair for pair in splits[name] if known.isdisjoint(_runs("".join(pair[0])))
+            ]
     return splits
+
+
+def _runs(text: str) -> set[str]:
+    run = min(COPIED_RUN, len(text))
+    return {text[start : start + run] for start in range(len(text) - run + 1)}
 
 
 def _opinions(corpus: str, length: int) -> Splits:

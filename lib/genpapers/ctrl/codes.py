@@ -13,7 +13,7 @@ from genpapers.text.subwords import normalise
 
 SECONDARY = ("Title:", "Text:", "Rating:", "Date:", "Q:", "A:", "English:", "German:")
 
-_CODE = re.compile(f"({'|'.join(SECONDARY)})")
+_CODE = re.compile(rf"\b({'|'.join(SECONDARY)})")
 _CODE_AND_VALUE = re.compile(rf"(?:Rating|Date): ?[\d.-]*|{_CODE.pattern}|¶")
 _PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-", "_¶")
 
@@ -26,8 +26,8 @@ def plain(text: str) -> str:
 def with_codes(prompt: str) -> str:
     """Make a prompt plain, but for its secondary codes.
 
-    >>> with_codes("Rating: 5.0 A KNIFE")
-    'Rating: 5.0 a knife'
+    >>> with_codes("Rating: 5.0 NASA: A KNIFE")
+    'Rating: 5.0 nasa: a knife'
     """
     return normalise(" ".join(p if p in SECONDARY else plain(p) for p in _CODE.split(prompt)))
 

@@ -56,8 +56,11 @@ def control(bench: CtrlBench) -> Systems:
     yield "ctrl", "", bench.control(ctrl)
     yield "no_codes", "", bench.control(bench.uncoded())
     if bench.whole:
-        styles = (bench.train(f"the model of {d}", d, coded=False) for d in corpus.layout.prose)
-        yield "per_style", "", bench.control(*styles)
+        styles = {
+            d: bench.train(f"the model of {d}", d, coded=False) for d in corpus.layout.domains
+        }
+        yield "per_style", "", bench.control(*map(styles.__getitem__, corpus.layout.prose))
+        yield from (("per_style", "", style) for style in styles.values())
     yield "ctrl_sampled", "", bench.control(ctrl, how=SAMPLED)
     yield "ctrl_no_prompt", "", bench.control(ctrl, how=SAMPLED, prompted=False)
     for name, keeps in (("window_keeps_code", True), ("window_drops_code", False)):
@@ -65,6 +68,8 @@ def control(bench: CtrlBench) -> Systems:
         yield name, "", bench.control(ctrl, how=how, skipped=far, prompts=16, reader=None)
     yield "real", "", RealText(corpus, bench.gpt2())
     yield "", "", Losses(ctrl, bench.uncoded())
+    yield "ctrl", "", ctrl
+    yield "no_codes", "", bench.uncoded()
     yield "", "", corpus
 
 

@@ -53,11 +53,14 @@ class DecodingBench(Bench):
         size = Size(width, 2, 2 * width, encoder_layers=0, decoder_layers=width // 24)
         return GrammarModel(Vocabulary(parallel.GRAMMAR, 640), size, **run)
 
-    def passages(self, published: str | None = None, **changes: Any) -> Passages:
-        """Return passages for the user's model, or else for this one, or else the profile's."""
+    @property
+    def gpt2(self) -> str | None:
+        return self.parameters.texts.get("gpt2") or self.setup.prompts.gpt2
+
+    def passages(self, **changes: Any) -> Passages:
         own = self.setup.prompts
-        writer = self.writer(self.parameters.texts.get("gpt2") or published or own.gpt2)
-        return replace(Passages(writer, own.corpus, own.count, own.prompt, own.length), **changes)
+        whole = Passages(self.writer(self.gpt2), own.corpus, own.count, own.prompt, own.length)
+        return replace(whole, **changes)
 
     def continued(self, strategy: Strategy | None) -> Continuations:
         seed = self.seed if strategy and strategy.samples else 0  # the seeds share what is certain
@@ -183,16 +186,15 @@ def drift(bench: DecodingBench) -> Systems:
 
 
 def _speculated(bench: DecodingBench) -> Passages:
-    """A draft needs a larger target, so under every real profile this one is GPT-2."""
-    return bench.passages(bench.setup.prompts.gpt2 and pretrained.GPT2, count=16, length=32)
+    """distilgpt2 is the draft, so it gives way to GPT-2 as the target."""
+    target = pretrained.GPT2 if bench.gpt2 == pretrained.DISTILGPT2 else bench.gpt2
+    return bench.passages(writer=bench.writer(target), count=16, length=32)
 
 
 def speculative(bench: DecodingBench) -> Systems:
     """Two drafts for one target; and the identities between decoders."""
     passages = _speculated(bench)
-    small = bench.writer(
-        pretrained.DISTILGPT2 if isinstance(passages.writer, Pretrained) else None, 24
-    )
+    small = bench.writer(bench.gpt2 and pretrained.DISTILGPT2, width=24)
     systems = {
         (name, str(guesses)): Speculating(passages, draft, guesses, bench.seed)
         for name, draft in (("model_draft", small), ("bigram_draft", None))

@@ -1,6 +1,5 @@
 """The jobs that measure language models, and look inside BLM's likelihood."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -114,7 +113,7 @@ class Growth(Job):
 
     def compute(self, cache: Path) -> dict[str, Any]:
         model, words = self.model.load(cache), self.model.text.load().words
-        grown = fill(model, [[GAP]] * 6, seed=0, budget=self.model.text.length or 30, banned=(UNK,))
+        grown = fill(model, [[GAP]] * 6, seed=0, budget=30, banned=(UNK,))
         shortest = min((c for (c,) in grown), key=lambda canvas: max(len(canvas.tokens), 8))
         return {
             "samples": [names(words, canvas) for (canvas,) in grown],
@@ -146,8 +145,7 @@ def names(words: Words, canvas: Canvas) -> list[str]:
 
 
 def _short(model: TextTraining) -> list[list[int]]:
-    """Return the first short test sentences; where all are long, their first tokens."""
-    test = model.text.load().ids["test"]
-    whole = (ids for ids in test if 5 <= len(ids) <= SHORT_TOKENS)
-    openings = (ids[:SHORT_TOKENS] for ids in test if len(ids) > SHORT_TOKENS)
-    return list(itertools.islice(itertools.chain(whole, openings), SHORT_SENTENCES))
+    """Return the first short test sentences; where all are longer, the shortest."""
+    test = [ids for ids in model.text.load().ids["test"] if len(ids) >= 5]
+    limit = max(SHORT_TOKENS, min(map(len, test)))
+    return [ids for ids in test if len(ids) <= limit][:SHORT_SENTENCES]

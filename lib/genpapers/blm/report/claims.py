@@ -61,12 +61,18 @@ def _failures(system: str, pick: int) -> Measure:
     return lambda r: least([failure(r, system, x) * pick for x in ratios(r)]) * pick
 
 
+def _several_ratios(record: Record) -> list[str]:
+    if len(found := ratios(record)) < 2:
+        raise NotRecorded("a second mask ratio")
+    return found
+
+
 def _growth(measure: AtRatio, first: str, second: str) -> Measure:
     """How much more one system exceeds another at the highest ratio than at the lowest."""
 
     def growth(record: Record) -> Estimate:
         low, *_, high = (
-            measure(record, first, r) - measure(record, second, r) for r in ratios(record) * 2
+            measure(record, first, r) - measure(record, second, r) for r in _several_ratios(record)
         )
         return high - low
 
@@ -74,9 +80,7 @@ def _growth(measure: AtRatio, first: str, second: str) -> Measure:
 
 
 def _falls(record: Record) -> Estimate:
-    steps = list(itertools.pairwise(ratios(record)))
-    if not steps:
-        raise NotRecorded("a second mask ratio")
+    steps = list(itertools.pairwise(_several_ratios(record)))
     return least([bleu(record, s, a) - bleu(record, s, b) for s in _FILLERS for a, b in steps])
 
 
@@ -273,7 +277,7 @@ CLAIMS = [
             for other in ("mask_infill", "canvas")
             for metric in ("right", "bleu")
         ],
-        "Mask-and-Infill starts from a large pretrained model, and our BLMs from nothing.",
+        "Mask-and-Infill starts from a large pretrained model, but is tuned on fewer sentences.",
         beyond="that the lead in BLEU reverses on Amazon reviews",
     ),
     Claim(

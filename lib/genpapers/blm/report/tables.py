@@ -74,7 +74,7 @@ def sentiment(record: Record) -> Iterator[Score]:
 def _orders_method(record: Record) -> str:
     row = next(row for row in record.systems("Perplexity") if row[0] == "blm")
     count = max(map(int, record.data("Perplexity", *row)[0]["by_orders"]))
-    return f"each line's end counts as a token; BLM and InsT are estimated from {count} orders"
+    return f"an end token is predicted and counted; BLM and InsT are estimated from {count} orders"
 
 
 def _signature(kind: str, remark: str) -> Callable[[Record], str]:

@@ -10,6 +10,7 @@ from genpapers.ctrl.jobs import common
 from genpapers.ctrl.jobs.common import SAMPLED
 from genpapers.ctrl.jobs.training import CtrlTraining
 from genpapers.ctrl.model import Ctrl, Decoding, Request
+from genpapers.ctrl.penalty import Penalty
 from genpapers.metrics import bleu, rouge
 from genpapers.runs.job import Job
 
@@ -141,7 +142,7 @@ class Tasks(_Probe):
         data: dict[str, Any] = {"domains": len(prose)}
 
         asked = [(QUESTIONS, d.facts["prompt"]) for d in questions]
-        for name, how in (("penalized", Decoding()), ("sampled", SAMPLED)):
+        for name, how in (("penalized", Decoding(Penalty("paper"))), ("sampled", SAMPLED)):
             answers = self.texts(ctrl, asked, how)
             pairs = zip(answers, questions, strict=True)
             data[f"{name}_f1"] = [round(rouge.score(a, d.facts["answer"])[0], 1) for a, d in pairs]

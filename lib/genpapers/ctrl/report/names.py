@@ -32,7 +32,7 @@ _SYSTEMS = {
     "translation": "Translation",
     "mixed": "a prose code, then a sentence to translate",
 }
-_SETTINGS = {"gpt2": "on GPT-2", "shifted": "ours, logits − 60"}
+_SETTINGS = {"gpt2": "on GPT-2", "shifted": "ours, logits − 60", "penalized": "the paper's penalty"}
 _LOOKS = {
     "ctrl": (BLUE, "o"),
     "right_code": (BLUE, "o"),
@@ -55,6 +55,8 @@ METRICS = {
     "distinct_2": ("distinct-2", ".2f"),
     "distinct_3": ("distinct-3", ".2f"),
     "rep4": ("rep-4", ".3f"),
+    "steps": ("training steps", ",.0f"),
+    "parameters": ("weights, millions", ".1f"),
     "top_logit": ("median top logit", ".0f"),
     "training_seconds": ("seconds of tuning", ".0f"),
     "short_accuracy": ("on the first 4 words, %", ".1f"),

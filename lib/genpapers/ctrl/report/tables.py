@@ -25,6 +25,14 @@ def control(record: Record) -> Iterator[Score]:
             yield Score(system, "", "rep4", ratio(record.array("Control", system, "", "rep4")))
 
 
+def cost(record: Record) -> Iterator[Score]:
+    """What each system's models have, and took, in all."""
+    for system, _ in record.systems("CtrlTraining"):
+        for metric, scale in (("steps", 1), ("parameters", 1e6)):
+            total = record.array("CtrlTraining", system, "", metric).sum()
+            yield Score(system, "", metric, total / record.seeds / scale)
+
+
 def tuning(record: Record) -> Iterator[Score]:
     """The same for GPT-2, and what the tuning took."""
     yield from control(record)
@@ -123,6 +131,7 @@ def _fixed(
 
 CONTROL = Table("control", "ctrl_control", control, _judged)
 TUNING = Table("control", "ctrl_gpt2", tuning, _judged)
+COST = _fixed("ctrl_cost", "ctrl_control", cost, "summed over a system's models")
 LOSSES = _fixed("ctrl_losses", "ctrl_control", losses, "held-out chunks of the prose domains")
 RATINGS = _fixed("ctrl_ratings", "ctrl_codes", ratings, "nucleus sampling; model-labelled")
 ADDRESSES = _fixed("ctrl_addresses", "ctrl_codes", addresses, "nucleus sampling; model-labelled")
@@ -131,4 +140,15 @@ PENALTY = _fixed("penalty", "ctrl_penalty", penalty, "64 tokens after 6 words of
 NEGATIVE_LOGITS = _fixed("ctrl_negative_logits", "ctrl_penalty", negative_logits, "theta = 1.2")
 ATTRIBUTION = Table("attribution", "ctrl_attribution", attribution, _attributed)
 
-ALL = [CONTROL, TUNING, LOSSES, RATINGS, ADDRESSES, TASKS, PENALTY, NEGATIVE_LOGITS, ATTRIBUTION]
+ALL = [
+    CONTROL,
+    TUNING,
+    COST,
+    LOSSES,
+    RATINGS,
+    ADDRESSES,
+    TASKS,
+    PENALTY,
+    NEGATIVE_LOGITS,
+    ATTRIBUTION,
+]

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from genpapers.decoding.report import measures
-from genpapers.decoding.report.measures import headline, passages, settings
+from genpapers.decoding.report.measures import ends, headline, passages, settings
 from genpapers.decoding.report.names import METRICS, label
 from genpapers.metrics.bootstrap import Estimate, ratio
 from genpapers.report.claims import Claim, Clause, Measure, difference
@@ -52,7 +52,7 @@ def _perplexities(first: Row, second: Row, **bounds: float) -> Clause:
 
 def _rise(system: str, metric: str, **bounds: float) -> Clause:
     def at(end: int) -> Measure:
-        return lambda r: passages(r, system, settings(r, "Continuations", system)[end], metric)
+        return lambda r: passages(r, system, ends(r, "Continuations", system)[end], metric)
 
     name = f"{METRICS[metric][0]}: highest {label(system)} minus lowest"
     return difference(name, at(-1), at(0), **bounds)
@@ -87,12 +87,12 @@ def _zipf_distance(row: Row) -> Measure:
 
 
 def _raw_length(index: int) -> Measure:
-    return lambda r: measures.length(r, "beam_raw", settings(r, "Translations", "beam_raw")[index])
+    return lambda r: measures.length(r, "beam_raw", ends(r, "Translations", "beam_raw")[index])
 
 
 def _class_speedup(index: int) -> Measure:
     return lambda r: measures.layer_speedup(
-        r, "classes", settings(r, "LayerTiming", "")[index], "one_word"
+        r, "classes", ends(r, "LayerTiming", "")[index], "one_word"
     )
 
 

@@ -15,6 +15,13 @@ def settings(record: Record, kind: str, system: str) -> list[str]:
     raise NotRecorded(system)
 
 
+def ends(record: Record, kind: str, system: str) -> tuple[str, str]:
+    """Return a system's lowest setting and its highest, which must differ."""
+    if len(found := settings(record, kind, system)) < 2:
+        raise NotRecorded("a second setting")
+    return found[0], found[-1]
+
+
 def bleu(record: Record, system: str, setting: str = "") -> Estimate:
     """Return a translator's BLEU."""
     return sacre.estimate(record.array("Translations", system, setting, "bleu"))

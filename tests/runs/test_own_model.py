@@ -1,0 +1,70 @@
+"""A GPT-2 in a folder of the user's, and texts as parameters."""
+
+import pytest
+import tokenizers
+import torch
+import transformers
+
+from genpapers.cli.papers import by_notebook
+from genpapers.errors import UserError
+from genpapers.runs.run import Run, claim_folder
+
+DECODING, CTRL = by_notebook(["decoding", "ctrl"])
+
+
+def save_gpt2(folder, vocabulary=256):
+    """A model over single bytes."""
+    ids = {
+        byte: id_ for id_, byte in enumerate(sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()))
+    }
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ids, []))
+    tokenizer.pre_tokenizer, tokenizer.decoder = (
+        tokenizers.pre_tokenizers.ByteLevel(),
+        tokenizers.decoders.ByteLevel(),
+    )
+    tokenizer.enable_truncation(8)  # as one that was saved after training may be
+    config = transformers.GPT2Config(
+        vocab_size=vocabulary,
+        n_positions=128,
+        n_embd=8,
+        n_layer=1,
+        n_head=1,
+        bos_token_id=0,
+        eos_token_id=0,
+    )
+    transformers.GPT2LMHeadModel(config).to(torch.float16).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def drift(folder, out):
+    run = Run(
+        DECODING, DECODING.check({"gpt2": folder, "experiments": "decoding_drift", "out": out})
+    )
+    return run.compute(["decoding_drift"]), run.record("decoding_drift")
+
+
+def test_new_weights_in_a_folder_give_new_results_and_the_record_keeps_no_path(tmp_path):
+    save_gpt2(folder := tmp_path / "my model")
+    jobs, record = drift(folder, tmp_path / "out")
+    assert (len(jobs), record.about.split(" on ")[0]) == (4, "my model")
+    assert str(tmp_path) not in repr(record)
+    assert drift(folder, tmp_path / "out") == ([], record)
+    save_gpt2(folder)
+    assert len(drift(folder, tmp_path / "out")[0]) == 4
+
+
+def test_a_tokenizer_that_does_not_fit_its_model_is_refused(tmp_path):
+    save_gpt2(tmp_path / "model", vocabulary=100)
+    with pytest.raises(UserError, match="more tokens than its model"):
+        drift(tmp_path / "model", tmp_path / "out")
+
+
+def test_any_sentence_gets_a_folder_of_its_own_inside_the_results(tmp_path):
+    sentences = ["plain", "../../a/b: c?", "../../a/b: c!", "가" * 5000]
+    folders = [
+        claim_folder("ctrl", CTRL.check({"sentence": s, "out": tmp_path})) for s in sentences
+    ]
+    assert len(set(folders)) == 4
+    assert {folder.parent for folder in folders[1:]} == {tmp_path}
+    with pytest.raises(UserError, match="1 to 10,000 characters"):
+        CTRL.check({"sentence": "x" * 10_001})
