@@ -224,7 +224,8 @@ def test_a_classifier_ignores_padding(family):
 def test_attention_hides_what_is_above_the_mean_and_never_nothing():
     model, sentence = scramble(Attentive(VOCABULARY, 8)), [8, 9, 10, 11, 12]
     above = (model.weights(pad([sentence]))[0] > 0.2).tolist()
-    assert attention_masks(model, [sentence, [9]]) == [above, [True]]
+    assert attention_masks(model, [sentence, [9]], []) == [above, [True]]
+    assert attention_masks(model, [[8, 9, 8], [8]], [8]) == [[False, True, False], [False]]
 
 
 def test_a_marker_must_be_over_fifteen_times_commoner():

@@ -44,13 +44,19 @@ class Markers:
 
 
 @torch.inference_mode()
-def attention_masks(classifier: Attentive, sentences: Sentences) -> list[list[bool]]:
-    """Hide the words whose attention is above the sentence's mean, and always the top one."""
+def attention_masks(
+    classifier: Attentive, sentences: Sentences, marks: Sequence[int]
+) -> list[list[bool]]:
+    """Hide the words whose attention is above the sentence's mean, and always the top one.
+
+    Idle attention rests on punctuation, so the `marks` are never hidden.
+    """
 
     def mask_rows(rows: list[int]) -> Sentences:
         batch = [sentences[row] for row in rows]
-        weights = classifier.weights(pad(batch).to(classifier.words.weight.device)).tolist()
-        pairs = zip(weights, map(len, batch), strict=True)
-        return [[w > 1 / n or w == max(own) for w in own[:n]] for own, n in pairs]
+        tokens = pad(batch).to(classifier.words.weight.device)
+        weights = classifier.weights(tokens) * ~torch.isin(tokens, tokens.new_tensor(marks))
+        pairs = zip(weights.tolist(), map(len, batch), strict=True)
+        return [[w > 1 / n or w == max(own) > 0 for w in own[:n]] for own, n in pairs]
 
     return [list(map(bool, own)) for own in map_batches(mask_rows, list(map(len, sentences)), 8192)]

@@ -77,7 +77,9 @@ def masks(
 ) -> list[list[bool]]:
     """Say which words of each sentence the "attention" or the "frequency" mask hides."""
     if kind == "attention":
-        return attention_masks(masker.load(cache), sentences)
+        names = masker.text.load().words.names
+        marks = [id_ for id_, name in enumerate(names) if not any(map(str.isalnum, name))]
+        return attention_masks(masker.load(cache), sentences, marks)
     return list(map(markers(masker.text).mask, sentences, labels))
 
 
