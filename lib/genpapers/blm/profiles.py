@@ -44,7 +44,7 @@ SETUPS = {
         orders=10,
         infilling=Task(Text("infilling", "grammar"), _TINY, Schedule(3, 1024, 2e-2), 40),
         restoration=Task(
-            Text("restoration", "grammar", None, 32), _TINY, Schedule(1, 2048, 2e-2), 40
+            Text("restoration", "grammar", None, 32), _TINY, Schedule(3, 2048, 2e-2), 40
         ),
         sentiment=Task(Text("sentiment", "grammar"), _TINY, Schedule(2, 512, 2e-2)),
         bert=None,

@@ -52,10 +52,11 @@ def load() -> dict[str, Domains]:
     for split, domains in splits.items():
         for sentences in grammar.documents(split):
             texts, topic = [s.text.lower() for s in sentences], sentences[0].topic
-            body, title = " ".join(texts[:3]), texts[0].split()[-4]
+            body, title = " ".join(texts[:2]), texts[0].split()[-4]
             if topic == "food":
                 stars = (3, 4, 5) if sentences[0].sentiment == "positive" else (1, 2, 3)
-                domains["Food"].append(corpus.rated(rng.choice(stars), body))
+                reviews = (body, f"{texts[2]} {texts[1]}")
+                domains["Food"] += [corpus.rated(rng.choice(stars), text) for text in reviews]
             else:
                 domains[topic.capitalize()].append(corpus.titled(title, body))
             month = rng.choice(_MONTHS)

@@ -24,9 +24,9 @@ class Setup:
 SETUPS = {
     "demo": Setup(
         Coded(most_words=None, vocabulary=520),
-        Size(width=32, heads=2, feed_forward=64, encoder_layers=0, decoder_layers=2),
+        Size(width=48, heads=4, feed_forward=64, encoder_layers=0, decoder_layers=2),
         window=48,
-        schedule=Schedule(epochs=4, batch_tokens=768, rate=2e-2),
+        schedule=Schedule(epochs=6, batch_tokens=1024, rate=2e-2),
         gpt2=None,
         tuning_chunks=200,
         tuning=Schedule(epochs=2, batch_tokens=512, rate=1e-2),

@@ -95,7 +95,8 @@ def label(system: str, own_setting: str = "") -> str:
 def look(system: str) -> dict[str, Any]:
     """Return a system's colour, marker and legend entry."""
     colour, marker = _LOOKS[system]
-    return {"color": colour, "marker": marker, "markersize": 5, "label": label(system)}
+    size = 9 if system == "blm" else 5  # so that it shows behind the others that never fail
+    return {"color": colour, "marker": marker, "markersize": size, "label": label(system)}
 
 
 def drawn(system: str) -> bool:

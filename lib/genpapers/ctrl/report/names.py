@@ -84,4 +84,5 @@ def label(system: str, own_setting: str = "") -> str:
 def look(system: str) -> dict[str, Any]:
     """Return a system's colour, marker and legend entry."""
     colour, marker = _LOOKS[system]
-    return {"color": colour, "marker": marker, "markersize": 6, "label": label(system)}
+    size = 11 if system == "paper" else 6  # on positive logits, the sign rule lies on top of it
+    return {"color": colour, "marker": marker, "markersize": size, "label": label(system)}
