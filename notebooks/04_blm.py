@@ -244,6 +244,7 @@ lab.code(markers.Markers, markers.attention_masks)
 
 # %% [markdown]
 # **Best of 10** draws ten fillings and keeps the one that the masking classifier likes best.
+# **First accepted** is our variant: of a beam's ten best, the likeliest that the classifier passes.
 # **Delete-and-Retrieve** borrows the markers of a similar sentence, and **Mask-and-Infill** is a
 # pretrained BERT, fine-tuned to fill masks in a given sentiment.
 #
@@ -253,7 +254,7 @@ lab.code(markers.Markers, markers.attention_masks)
 
 # %%
 lab.run("blm_sentiment")
-lab.table(tables.SENTIMENT, "accuracy", "bleu")
+lab.table(tables.SENTIMENT, "accuracy", "bleu", "bleu_over_canvas")
 lab.table(tables.SENTIMENT, "judge_accuracy")
 lab.view("blm_sentiment", examples.transfers)
 lab.verdict(11, 12, 13)

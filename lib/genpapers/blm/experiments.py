@@ -14,7 +14,6 @@ from genpapers.runs.experiment import Paper
 from genpapers.runs.parameters import Sweep
 from genpapers.text import monolingual
 
-RERANKED_SAMPLES = 10
 BEAM = 3
 
 _TITLES = monolingual.TITLES | {
@@ -130,7 +129,9 @@ def sentiment(bench: BlmBench) -> Systems:
         yield "canvas", mask, Transfer(judge, masker, mask)
         yield "mask_infill", mask, Transfer(judge, masker, mask, (bert,))
         yield "blm", mask, Transfer(judge, masker, mask, blms)
-        yield "blm_reranked", mask, Transfer(judge, masker, mask, blms, RERANKED_SAMPLES)
+        yield "blm_reranked", mask, Transfer(judge, masker, mask, blms, "reranked")
+        yield "blm_searched", mask, Transfer(judge, masker, mask, blms, "beam")
+        yield "blm_accepted", mask, Transfer(judge, masker, mask, blms, "accepted")
 
 
 def _about(bench: BlmBench, task: Task, detail: str) -> str:

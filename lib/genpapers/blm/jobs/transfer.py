@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from genpapers.blm import search, templates, texts
 from genpapers.blm.baselines import (
@@ -18,6 +18,8 @@ from genpapers.runs.job import Job
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences
 
+CANDIDATES = 10  # samples, or places in the beam
+
 Sentence = list[str]
 
 
@@ -28,14 +30,15 @@ class Transfer(Job):
     Attributes:
         mask: "attention" or "frequency". "none" keeps the sentence; "human" takes its rewrite.
         fillers: a BLM for each sentiment, or one baseline, or nothing for the bare canvas.
-        samples: with more than one, BLM draws that many and the masking classifier chooses.
+        how: BLM's search. "reranked" is the sample that the masking classifier likes best, and
+            "accepted" is the likeliest of a beam's outputs that it takes for the right sentiment.
     """
 
     judge: ClassifierTraining
     masker: ClassifierTraining
     mask: str
     fillers: tuple[TextTraining | RebuilderTraining | BertTraining, ...] = ()
-    samples: int = 1
+    how: Literal["greedy", "beam", "reranked", "accepted"] = "greedy"
     split: str = "test"
 
     @property
@@ -104,14 +107,21 @@ class Transfer(Job):
         return [templates.spell(words, outputs[row], given) for row, given in enumerate(kept)]
 
     def _blm(self, cache: Path, blanked: list[list[int]], label: int) -> Sentences:
-        job, count = self.fillers[label], self.samples
-        if count == 1:
-            return [best.tokens for (best,) in search.fill(job.load(cache), blanked)]
-        copies = [own for own in blanked for _ in range(count)]
-        drawn = [canvas.tokens for (canvas,) in search.fill(job.load(cache), copies, seed=job.seed)]
-        liking = [logit if label else -logit for logit in self.masker.logits(cache, drawn)]
-        groups = (range(start, start + count) for start in range(0, len(drawn), count))
-        return [drawn[max(group, key=liking.__getitem__)] for group in groups]
+        job = self.fillers[label]
+        if self.how == "reranked":
+            copies = [own for own in blanked for _ in range(CANDIDATES)]
+            drawn = [canvas for (canvas,) in search.fill(job.load(cache), copies, seed=job.seed)]
+            lists = [drawn[at : at + CANDIDATES] for at in range(0, len(drawn), CANDIDATES)]
+        else:
+            width = 1 if self.how == "greedy" else CANDIDATES
+            n_best = width if self.how == "accepted" else 1
+            lists = search.fill(job.load(cache), blanked, width=width, n_best=n_best)
+        logits = self.masker.logits(cache, [canvas.tokens for own in lists for canvas in own])
+        liking = (logit if label else -logit for logit in logits)
+        if self.how == "accepted":  # all that pass are alike, so the first of them wins
+            liking = (min(logit, 0) for logit in liking)
+        scored = ([(next(liking), canvas) for canvas in own] for own in lists)
+        return [max(own, key=lambda pair: pair[0])[1].tokens for own in scored]
 
 
 def _rebuild(

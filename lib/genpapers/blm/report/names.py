@@ -9,6 +9,8 @@ _SYSTEMS = {
     "blm_v1": "BLM, first version",
     "blm_beam": "BLM, beam of 3",
     "blm_reranked": "BLM, best of 10",
+    "blm_searched": "BLM, beam of 10",
+    "blm_accepted": "BLM, first accepted",
     "lblm": "L-BLM",
     "lstm": "LSTM",
     "awd_lstm": "AWD-LSTM",
@@ -78,6 +80,7 @@ METRICS = {
     "fluency": ("perplexity under the outside model", ".1f"),
     "cer": ("character error rate, %", ".1f"),
     "accuracy": ("accuracy, %", ".1f"),
+    "bleu_over_canvas": ("BLEU over the canvas", "+.1f"),
     "judge_accuracy": ("the judge's own accuracy, %", ".1f"),
 }
 

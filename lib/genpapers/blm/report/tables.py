@@ -66,7 +66,11 @@ def sentiment(record: Record) -> Iterator[Score]:
     """Accuracy and BLEU. The judge is right on a sentence that it does not take for transferred."""
     for row in record.systems("Transfer"):
         yield Score(*row, "accuracy", transfer(record, *row, "right"))
-        yield Score(*row, "bleu", transfer(record, *row, "bleu"))
+        yield Score(*row, "bleu", score := transfer(record, *row, "bleu"))
+        if row[1] and row[0] != "canvas":
+            yield Score(
+                *row, "bleu_over_canvas", score - transfer(record, "canvas", row[1], "bleu")
+            )
     unmoved = 1 - record.array("Transfer", "source", "", "right")
     yield Score("source", "", "judge_accuracy", ratio(unmoved, scale=100))
 
