@@ -82,7 +82,7 @@ lab.code(codes.coded_chunks, codes.window, CtrlTraining.loss)
 # | Domain code | Text | After the code |
 # | :-- | :-- | :-- |
 # | `Wikipedia` | WikiText-2 | |
-# | `Reviews` | reviews of women's clothes | `Rating: 4.0` |
+# | `Reviews` | reviews of women's clothes: the title and two sentences | `Rating: 4.0` |
 # | `Horror` | *Dracula*, *Frankenstein* and Poe | |
 # | `Science`, `Politics`, `Sports` | AG News and the BBC | `Title:` … `Text:` … |
 # | `Links` | the BBC's other stories | `bbc.co.uk/news/business Date: 2022-10 Title:` … |
@@ -136,6 +136,13 @@ lab.verdict(4)
 lab.view("ctrl_codes", examples.table("task"))
 lab.view("ctrl_codes", examples.table("mixing"))
 lab.table(tables.TASKS, "brief", "answer_f1", "german", "bleu", "domain")
+
+# %% [markdown]
+# Read the last row with care. The language is judged up to the first document's end, and the domain
+# on all that is written. So the codes may merely take turns: a German caption, then English of the
+# domain.
+
+# %%
 lab.verdict(5, 6)
 
 # %% [markdown]

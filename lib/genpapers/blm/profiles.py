@@ -61,7 +61,7 @@ SETUPS = {
         restoration=Task(
             Text("restoration", "greek", None, 64), _size(128, 2), Schedule(5, 2048, 8e-3), 250
         ),
-        sentiment=Task(Text("sentiment", "yelp", 5000), _SMALL, Schedule(2, 2048, 6e-3)),
+        sentiment=Task(Text("sentiment", "yelp", 5000), _SMALL, Schedule(4, 3072, 7e-3)),
         bert=pretrained.DISTILBERT,
         bert_sentences=12_000,
         bert_schedule=Schedule(1, 512, 2e-4, weight_decay=0.01),

@@ -99,14 +99,16 @@ def penalty(bench: CtrlBench) -> Systems:
     for rule in RULES:
         for theta in sorted({*bench.sweep("thetas", (1.05, 1.1, 1.5)), Penalty.theta}):
             yield rule, str(theta), ours(Decoding(Penalty(rule, theta)))
-    stands_in = not isinstance(gpt2, Pretrained)
-    for name, writer, shift, each in (
-        ("shifted", ctrl, SHIFT, 8),
-        ("gpt2", gpt2, SHIFT * stands_in, 4),
+    shift = 0.0 if isinstance(gpt2, Pretrained) else SHIFT
+    for name, writer, how, each in (
+        ("shifted", ctrl, Decoding(Penalty(shift=SHIFT)), 8),
+        ("gpt2", gpt2, Decoding(Penalty(shift=shift)), 4),
+        ("gpt2_sampled", gpt2, replace(SAMPLED, penalty=Penalty(shift=shift)), 4),
     ):
-        for rule, theta in (("greedy", 1.0), *((rule, Penalty.theta) for rule in RULES)):
-            how = Decoding(Penalty(rule if theta > 1 else Penalty.rule, theta, shift))
-            yield rule, name, Repetition(corpus, writer, how, each, bench.seed)
+        for rule in ("greedy", *RULES):
+            change: dict[str, Any] = {"rule": rule} if rule in RULES else {"theta": 1.0}
+            own = replace(how, penalty=replace(how.penalty, **change))
+            yield rule, name, Repetition(corpus, writer, own, each, bench.seed)
 
 
 def attribution(bench: CtrlBench) -> Systems:

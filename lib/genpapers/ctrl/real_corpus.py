@@ -16,6 +16,7 @@ from genpapers.text import corpora, news, parallel, wikitext
 from genpapers.text.monolingual import SPLITS
 
 CORPORA = ("wikitext2", "clothing_reviews", "horror", *news.CORPORA, "nq_open", "multi30k")
+REVIEW_SENTENCES = 2  # after its title: the rating is soon out of the window
 PARAGRAPHS_IN_A_PART = 25  # a book is split in parts of this size, as if they were documents
 
 Found = Iterator[tuple[str, str, Document]]  # split, domain, document
@@ -62,8 +63,10 @@ def _reviews() -> Found:
         encoding="utf-8", newline=""
     ) as file:
         for row in csv.DictReader(file):
-            body = plain(row["Review Text"])
-            yield _split_of(body), "Reviews", corpus.rated(int(row["Rating"]), body)
+            if row["Title"] and (text := plain(row["Review Text"])):
+                opening = " ".join(re.split(r"(?<=[.!?]) ", text)[:REVIEW_SENTENCES])
+                body = re.sub(r"(?<=\w)$", ".", plain(row["Title"])) + f" {opening}"
+                yield _split_of(text), "Reviews", corpus.rated(int(row["Rating"]), body)
 
 
 def _horror() -> Found:

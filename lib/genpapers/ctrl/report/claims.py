@@ -257,6 +257,6 @@ CLAIMS = [
                 _rep4("sign_aware", "shifted"),
             ),
         ],
-        "Once a rule removes every repeat, a stronger one can show no difference.",
+        "Greedy GPT-2 already loops almost throughout, so a rule has little room to add repeats.",
     ),
 ]

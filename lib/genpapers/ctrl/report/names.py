@@ -18,7 +18,7 @@ _SYSTEMS = {
     "gpt2_untuned": "GPT-2, untuned, with the code as a prefix",
     "gpt2_no_codes": "GPT-2, tuned without codes",
     "gpt2_tuned": "GPT-2, tuned with codes",
-    "greedy": "greedy, no penalty",
+    "greedy": "no penalty",
     "nucleus": "nucleus 0.9",
     "paper": "the paper's rule",
     "sign_aware": "sign-aware",
@@ -32,7 +32,12 @@ _SYSTEMS = {
     "translation": "Translation",
     "mixed": "a prose code, then a sentence to translate",
 }
-_SETTINGS = {"gpt2": "on GPT-2", "shifted": "ours, logits − 60", "penalized": "the paper's penalty"}
+_SETTINGS = {
+    "gpt2": "GPT-2",
+    "gpt2_sampled": "GPT-2, sampled",
+    "shifted": "ours, logits − 60",
+    "penalized": "the paper's penalty",
+}
 _LOOKS = {
     "ctrl": (BLUE, "o"),
     "right_code": (BLUE, "o"),

@@ -94,8 +94,9 @@ def penalty(record: Record) -> Iterator[Score]:
 def negative_logits(record: Record) -> Iterator[Score]:
     """Each rule at theta = 1.2: on our model, with its logits shifted, and on GPT-2."""
     for rule, setting in record.systems("Repetition"):
-        if setting in ("shifted", "gpt2", str(Penalty.theta)) or (rule, setting) == ("greedy", ""):
-            model = setting if setting in ("shifted", "gpt2") else "ours"
+        elsewhere = setting[:1].isalpha()
+        if elsewhere or setting == str(Penalty.theta) or (rule, setting) == ("greedy", ""):
+            model = setting if elsewhere else "ours"
             yield Score(rule, model, "rep4", measures.rep4(record, rule, setting))
             if rule == "greedy":
                 top = record.array("Repetition", rule, setting, "top_logit").mean()
