@@ -140,6 +140,7 @@ def test_small_batches_give_the_same_outputs(small, monkeypatch):
     [
         ("config.json", {"activation_function": "relu"}, "activation_function is 'relu'"),
         ("config.json", {"n_layer": 3}, "Missing key"),
+        ("config.json", {"n_embd": "16"}, "Check config.json"),
         ("model.safetensors", None, "holds no GPT-2"),
     ],
 )

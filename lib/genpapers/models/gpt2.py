@@ -83,9 +83,12 @@ def load(folder: Path) -> GPT2:
         with torch.device("meta"):  # no random weights are needed
             model = _build(config)
         model.load_state_dict(weights, assign=True)
-    except (safetensors.SafetensorError, ValueError, KeyError, RuntimeError) as error:
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
-        raise UserError(f"{folder} holds no GPT-2 that can be read: {cause}") from error
+        raise UserError(
+            f"{folder} holds no GPT-2 that can be read. Check config.json against "
+            f"model.safetensors: {cause}"
+        ) from error
     return model.eval()
 
 

@@ -57,7 +57,8 @@ class Tokenizer:
         import tokenizers  # not at the top: a machine that loads no such model need not have it
 
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+            text = (folder / "tokenizer.json").read_text("utf-8-sig")
+            self._tokenizer = tokenizers.Tokenizer.from_str(text)
         except Exception as error:  # the library raises nothing narrower
             raise UserError(f"{folder / 'tokenizer.json'} cannot be read: {error}") from error
         self._tokenizer.encode_special_tokens = True
