@@ -227,8 +227,8 @@ lab.view("ctrl_penalty", examples.penalties)
 lab.verdict(12)
 
 # %% [markdown]
-# That is why our default is none of the first three. A default must work on a model that nobody has
-# tuned it for.
+# A default must work on a model that nobody has tuned it for. Ours is the last rule, the only one that
+# both ignores a shift and breaks a loop of which the model is sure.
 #
 # ## 5. Where does a text come from?
 #

@@ -91,8 +91,8 @@ for j in (0, 1, 3):
     print(f"word {tokens[0, j]}: the blank at {covered_by[0, j]}, {sides}")
 
 # %% [markdown]
-# This cell trains the language models of section 3. Below it, the trained BLM writes a sentence from
-# nothing, and then a few more. `</s>` is an ordinary token that marks a sentence's end.
+# This cell trains the language models of section 3. Below it, the trained BLM writes a short sentence
+# from nothing, and then a few more. `</s>` is an ordinary token that marks a sentence's end.
 
 # %%
 lab.run("blm_perplexity")
@@ -148,7 +148,8 @@ lab.view("blm_perplexity", examples.best_trajectory)
 # ## 3. Is it a good language model?
 #
 # For long sentences we estimate the sum from $m$ random orders. The estimate of $p(x)$ is unbiased,
-# so that of its *logarithm* is too low on average, and the perplexity too high.
+# so that of its *logarithm* is too low on average, and the perplexity too high. To afford many orders,
+# the left panel has a smaller sample than the table below, and so another level.
 
 # %%
 lab.code(likelihood.monte_carlo)

@@ -11,7 +11,9 @@ import matplotlib
 import pandas as pd
 import seaborn
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import LogLocator
 
 from genpapers.files import write_atomically
 from genpapers.report.scores import Source, Table
@@ -131,6 +133,13 @@ def log_axis(axes: Axes, scores: pd.DataFrame) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.set_xticks([], minor=True)
+
+
+def plain_ticks(axis: Axis) -> None:
+    """Mark a logarithmic axis at 1, 2, 5, 10 and so on, in plain numbers."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:,g}")
+    axis.set_minor_formatter("")
 
 
 def interval(scores: pd.DataFrame) -> list[pd.Series]:

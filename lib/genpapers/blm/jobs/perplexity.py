@@ -20,7 +20,7 @@ from genpapers.text.words import Words
 ORDER_COUNTS = (1, 3, 10, 30, 100, 300, 1000)
 SHORT_TOKENS = 8
 SHORT_SENTENCES = 60
-LOSS_DRAWS = 100
+LOSS_DRAWS = 500
 
 
 def spread_sample(sentences: list[list[int]], tokens: int) -> list[list[int]]:
@@ -113,11 +113,11 @@ class Growth(Job):
 
     def compute(self, cache: Path) -> dict[str, Any]:
         model, words = self.model.load(cache), self.model.text.load().words
-        grown = fill(model, [[GAP]] * 6, seed=0, budget=30, banned=(UNK,))
-        shortest = min((c for (c,) in grown), key=lambda canvas: max(len(canvas.tokens), 8))
+        grown = fill(model, [[GAP]] * 60, seed=0, budget=30, banned=(UNK,))
+        short = min((c for (c,) in grown), key=lambda canvas: abs(len(canvas.tokens) - 7))
         return {
-            "samples": [names(words, canvas) for (canvas,) in grown],
-            "trajectory": [[names(words, c), round(c.score, 2)] for c in shortest.trajectory()],
+            "samples": [names(words, canvas) for (canvas,) in grown[:6]],
+            "trajectory": [[names(words, c), round(c.score, 2)] for c in short.trajectory()],
             "case": self._first_disagreement(model, words),
         }
 

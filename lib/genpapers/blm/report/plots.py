@@ -44,7 +44,10 @@ def restoration(axes: Axes, scores: pd.DataFrame) -> None:
 ORDERS = Plot(
     "blm_orders",
     tables.ORDERS,
-    [_over_orders("perplexity", "test text"), _over_orders("short_perplexity", "short sentences")],
+    [
+        _over_orders("perplexity", "a sample of the test text"),
+        _over_orders("short_perplexity", "short sentences"),
+    ],
 )
 INFILLING = Plot(
     "blm_infilling",

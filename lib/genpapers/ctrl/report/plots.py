@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from genpapers.ctrl.report import measures, tables
 from genpapers.ctrl.report.names import label, look
-from genpapers.report.figures import Draw, Plot, Sketch, by_name, by_number, only
+from genpapers.report.figures import Draw, Plot, Sketch, by_name, by_number, only, plain_ticks
 from genpapers.runs.records import Record
 
 
@@ -34,7 +34,10 @@ def _over_theta(metric: str, ylabel: str) -> Draw:
         by_number(axes, pd.concat([*starts, swept]), look)
         for system, value in levels["value"].items():
             axes.axhline(value, color=look(system)["color"], linestyle=":", label=label(system))
-        axes.set(xlabel="θ", ylabel=ylabel, ylim=(0, None))
+        axes.set(xlabel="θ", ylabel=ylabel)
+        if metric == "fluency":  # sampling lies far above the rest
+            axes.set_yscale("log")
+            plain_ticks(axes.yaxis)
 
     return draw
 

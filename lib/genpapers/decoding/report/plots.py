@@ -2,14 +2,13 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter
 
 from genpapers.decoding.report import tables
 from genpapers.decoding.report.names import look
-from genpapers.report.figures import Draw, Plot, by_name, by_number, log_axis, only
+from genpapers.report.figures import Draw, Plot, by_name, by_number, log_axis, only, plain_ticks
 
 _SWEPT = ("temperature", "top_k", "nucleus")
-_PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,g}")
 
 
 def _over_names(metric: str, xlabel: str, ylabel: str) -> Draw:
@@ -44,7 +43,7 @@ def _over_vocabularies(metric: str, title: str) -> Draw:
         log_axis(axes, scores)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.set(xlabel="words in the vocabulary", ylabel="microseconds", yscale="log", title=title)
-        axes.yaxis.set(major_formatter=_PLAIN_NUMBERS, minor_formatter=NullFormatter())
+        plain_ticks(axes.yaxis)
 
     return draw
 
@@ -64,8 +63,7 @@ def _against_perplexity(metric: str, ylabel: str) -> Draw:
                 **look(system),
             )
         axes.set(xlabel="perplexity", ylabel=ylabel, xscale="log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.xaxis.set(major_formatter=_PLAIN_NUMBERS, minor_formatter=NullFormatter())
+        plain_ticks(axes.xaxis)
 
     return draw
 
