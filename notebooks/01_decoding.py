@@ -397,7 +397,8 @@ lab.code(speculative.verify)
 # pass of the target would yield $(1 - a^{g+1}) / (1 - a)$ tokens. Our target is GPT-2, and the drafts are
 # distilgpt2, which has half its layers, and a table of word pairs. The number after each is $g$.
 #
-# **Predict:** distilgpt2 guesses far better. Which draft is faster?
+# **Predict:** distilgpt2 guesses far better. Which draft is faster? Will either beat plain sampling,
+# with a target this small?
 
 # %%
 lab.run("decoding_speculative")

@@ -70,3 +70,27 @@ def test_a_committed_notebook_is_its_script_with_clean_outputs(paper):
     defaults = {}
     exec(cell.source, {}, defaults)
     assert defaults == DEFAULTS | dict.fromkeys(paper.sweeps)
+
+
+@pytest.mark.parametrize(
+    ("score", "above", "below"),
+    [
+        ("degeneration greedy - repetition", 50, 101),
+        ("degeneration nucleus 0.95 repetition", -1, 5),
+        ("pointer pointer - rouge1_over_attention", 3, 100),
+        ("decoding_layer_time classes 150000 one_word_speedup", 5, 1e6),
+        ("control ctrl - accuracy", 85, 101),
+        ("control gpt2_tuned - accuracy", 90, 101),
+        ("attribution uniform - accuracy", 90, 101),
+        ("perplexity blm ptb perplexity", 1, 170),
+        ("infilling blm 0.1 bleu_over_no_infill", 5, 100),
+        ("infilling blm 0.5 bleu_over_no_infill", 8, 100),
+        ("sentiment blm attention accuracy", 75, 101),
+    ],
+)
+def test_the_reference_shows_each_papers_main_effect(score, above, below):
+    summary = pd.read_csv(REFERENCE / "summary.csv", dtype={"setting": str}).fillna(
+        {"setting": "-"}
+    )
+    values = summary.set_index(["table", "system", "setting", "metric"])["value"]
+    assert above < values[tuple(score.split())] < below
