@@ -456,7 +456,7 @@ lab.finish()
 # ## Try it
 #
 # 1. Find the $p$ at which distilgpt2 matches the human perplexity:
-#    `./run_all.sh quick decoding -p experiments decoding_tradeoff -p top_ps 0.97,0.98`. Is it the same
+#    `./run_all.sh quick decoding -p experiments decoding_tradeoff -p top_ps 0.995,0.999`. Is it the same
 #    for the larger model, with `-p gpt2 openai-community/gpt2`?
 # 2. In `Beam.can_improve`, divide by the prefix's present length instead of the limit. Describe a model
 #    on which that stops too early, then run `./run_tests.sh` to see one.

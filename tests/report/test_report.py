@@ -101,7 +101,7 @@ def test_a_notebook_replaces_only_its_own_rows_of_a_summary(tmp_path):
         summary.replace_rows(
             path, pd.DataFrame({"table": [table], "setting": [setting]}), "table", [table]
         )
-    assert path.read_text() == "table,setting\nb,NA\na,0.20\nc,\n"
+    assert path.read_text() == "table,setting\na,0.20\nb,NA\nc,\n"
     path.write_text("table;setting\nb;NA\n")  # as some spreadsheets save it
     with pytest.raises(UserError, match="other columns"):
         summary.replace_rows(path, pd.DataFrame({"table": [], "setting": []}), "table", ["a"])
