@@ -1,5 +1,6 @@
 """Where the project's files are, and how to write one safely."""
 
+import hashlib
 import os
 import uuid
 from pathlib import Path
@@ -19,6 +20,12 @@ REFERENCES = {"main": REFERENCE, "quick": REFERENCE / "quick"}
 def results_root() -> Path:
     """Return the checkout's `results` or, for an installed wheel, the working directory's."""
     return (ROOT if IN_CHECKOUT else Path.cwd()) / "results"
+
+
+def sha256(path: Path) -> str:
+    """Return a file's checksum, in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -40,6 +40,15 @@ def template(tokens: Sequence[int], hidden: Sequence[bool], *, sized: bool = Fal
     return entries
 
 
+def unfold(entries: Sequence[int], mark: int) -> list[int]:
+    """Replace each blank that tells its length by so many marks.
+
+    >>> unfold([-2, 9], mark=4)
+    [4, 4, 9]
+    """
+    return [token for entry in entries for token in ([mark] * -entry or [entry])]
+
+
 def fits(entries: Sequence[int], output: Sequence[int]) -> bool:
     """Say whether an output keeps every given word, fills every blank, and adds nothing else.
 

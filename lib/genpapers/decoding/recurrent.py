@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from genpapers.decoding.output_layers import OutputLayer
 from genpapers.models.lstm import BidirectionalLSTM
-from genpapers.text.special import BOS, EOS, PAD, UNK
+from genpapers.text.batches import with_end
+from genpapers.text.special import BOS, PAD, UNK
 
 
 @dataclass(frozen=True)
@@ -143,8 +144,7 @@ class Recurrent(nn.Module):
         """Read BOS and the target; also return what each step predicts: the target and EOS."""
         source, carried = self.encode(tokens)
         decoded, _ = self.decode(source, F.pad(target, (1, 0), value=BOS), carried)
-        lengths = (target != PAD).sum(1, keepdim=True)
-        return source, decoded, F.pad(target, (0, 1), value=PAD).scatter(1, lengths, EOS)
+        return source, decoded, with_end(target)
 
     def log_probability(self, source: Source, decoded: Decoded, gold: Tensor) -> Tensor:
         """Return log P of each token of (batch, time) that is no padding, as (tokens,)."""

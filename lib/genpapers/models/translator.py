@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from genpapers.models.attention import KeysValues, causal_mask, padding_mask
 from genpapers.models.lexicon import Lexicon
 from genpapers.models.transformer import Decoder, Encoder, Memory, Size
+from genpapers.text.batches import with_end
 from genpapers.text.special import BOS, EOS, PAD
 
 LABEL_SMOOTHING = 0.1
@@ -43,9 +44,7 @@ class Translator(EncoderDecoder):
     def teacher_force(self, memory: Memory, target: Tensor) -> tuple[Tensor, Tensor]:
         """Read BOS and the target; return the states, and what they predict: the target and EOS."""
         inputs = self.lexicon(F.pad(target, (1, 0), value=BOS))
-        lengths = (target != PAD).sum(1, keepdim=True)
-        following = F.pad(target, (0, 1), value=PAD).scatter(1, lengths, EOS)
-        return self.decoder(inputs, causal_mask(inputs), memory), following
+        return self.decoder(inputs, causal_mask(inputs), memory), with_end(target)
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
         r"""Return :math:`-\sum_t \log p(y_t \mid y_{<t}, X)`, per token and label-smoothed."""

@@ -1,6 +1,5 @@
 """Finished jobs on disk: one folder each, which counts only once its `result.json` is whole."""
 
-import hashlib
 import json
 import logging
 import os
@@ -11,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from genpapers.files import results_root, write_atomically
+from genpapers.files import results_root, sha256, write_atomically
 from genpapers.runs.job import Job
 from genpapers.runs.provenance import provenance
 
@@ -30,7 +29,7 @@ def load(cache: Path, job: Job) -> dict[str, Any] | None:
     folder = job.folder(cache)
     try:
         result = json.loads((folder / RESULT).read_bytes())
-        if all(_sha256(folder / name) == digest for name, digest in result["files"].items()):
+        if all(sha256(folder / name) == digest for name, digest in result["files"].items()):
             return result
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         pass
@@ -59,7 +58,7 @@ def compute(cache: Path, job: Job, hardware: str) -> None:
             **provenance(),
             "hardware": hardware,
             "seconds": round(time.perf_counter() - started, 2),
-            "files": {path.name: _sha256(path) for path in folder.iterdir()},
+            "files": {path.name: sha256(path) for path in folder.iterdir()},
             "data": data,
         }
         write_atomically(folder / RESULT, json.dumps(result).encode())
@@ -78,8 +77,3 @@ def discard(cache: Path, key: str) -> None:
 
 def _lock(cache: Path, key: str) -> FileLock:
     return FileLock(cache / f"{key}.lock")
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

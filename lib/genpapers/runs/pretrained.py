@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from genpapers.errors import UserError
+from genpapers.files import sha256
 from genpapers.models import gpt2
 from genpapers.runs.job import Job
 from genpapers.text import pretrained
@@ -64,5 +65,4 @@ def _checksum(folder: Path) -> str:
 
 @functools.cache
 def _file_digest(path: Path, *version: int) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+    return bytes.fromhex(sha256(path))

@@ -1,14 +1,17 @@
 """Batches of similar length under a token budget, always padded on the right."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from genpapers.text.special import PAD
+from genpapers.text.special import EOS, PAD
 
 Sentences = Sequence[Sequence[int]]
+Item = TypeVar("Item")
 
 
 def pad(sentences: Sentences) -> Tensor:
@@ -26,6 +29,16 @@ def pad(sentences: Sentences) -> Tensor:
 def unpad(tokens: Tensor) -> list[list[int]]:
     """Return each row of (batch, time) without its padding."""
     return [[token for token in row if token != PAD] for row in tokens.tolist()]
+
+
+def with_end(tokens: Tensor) -> Tensor:
+    """Put EOS after each row of (batch, time), in a batch that is one column wider.
+
+    >>> with_end(pad([[7, 8], [7]])).tolist()
+    [[7, 8, 3], [7, 3, 0]]
+    """
+    lengths = (tokens != PAD).sum(1, keepdim=True)
+    return F.pad(tokens, (0, 1), value=PAD).scatter(1, lengths, EOS)
 
 
 def cut(sorted_lengths: Sequence[int], budget: int) -> list[slice]:
@@ -70,14 +83,14 @@ class Batches:
 
 
 def map_batches(
-    function: Callable[[list[int]], Sentences], lengths: Sequence[int], budget: int
-) -> list[list[int]]:
+    function: Callable[[list[int]], Sequence[Sequence[Item]]], lengths: Sequence[int], budget: int
+) -> list[list[Item]]:
     """Call `function` on the row numbers of each batch; return its outputs in the rows' order.
 
     A row of length zero gets an empty output, without a call.
     """
     rows = sorted((row for row, length in enumerate(lengths) if length), key=lengths.__getitem__)
-    outputs: list[list[int]] = [[] for _ in lengths]
+    outputs: list[list[Item]] = [[] for _ in lengths]
     for run in cut([lengths[row] for row in rows], budget):
         for row, output in zip(rows[run], function(rows[run]), strict=True):
             outputs[row] = list(output)

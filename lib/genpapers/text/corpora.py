@@ -1,14 +1,13 @@
 """The registry of real corpora (`data/corpora.json`), and checked access to their files."""
 
 import functools
-import hashlib
 import json
 import os
 from pathlib import Path
 from typing import Any
 
 from genpapers.errors import UserError
-from genpapers.files import DATA, IN_CHECKOUT
+from genpapers.files import DATA, IN_CHECKOUT, sha256
 
 OFFLINE_FOLDER = "GENPAPERS_CORPORA"
 
@@ -65,7 +64,7 @@ def _check(folder: Path, corpus: str, name: str) -> Path:
     path = folder / corpus / name
     if not path.is_file():
         cause = "is missing"
-    elif hashlib.sha256(path.read_bytes()).hexdigest() != checksums(corpus)[name]:
+    elif sha256(path) != checksums(corpus)[name]:
         cause = "has the wrong checksum (it was changed, or cut short)"
     else:
         return path

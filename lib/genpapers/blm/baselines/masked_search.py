@@ -6,6 +6,7 @@ import torch
 
 from genpapers.blm.baselines.masked import MaskedModel
 from genpapers.blm.search import BATCH_TOKENS
+from genpapers.blm.templates import unfold
 from genpapers.search.bans import ban
 from genpapers.text.batches import Sentences, map_batches, pad, unpad
 from genpapers.text.special import EOS, MASK, UNK
@@ -16,7 +17,7 @@ Order = Literal["confident", "left_to_right", "at_once"]
 @torch.inference_mode()
 def fill(model: MaskedModel, templates: Sentences, order: Order) -> list[list[int]]:
     """Fill templates whose blanks say their lengths: a word a pass, or all in one."""
-    masked = [[t for entry in own for t in ([MASK] * -entry or [entry])] for own in templates]
+    masked = [unfold(own, MASK) for own in templates]
 
     def fill_rows(rows: list[int]) -> Sentences:
         tokens = pad([masked[row] for row in rows]).to(model.lexicon.weight.device)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from genpapers.blm.templates import unfold
 from genpapers.search.beam import beam_search
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, map_batches, pad
@@ -35,7 +36,7 @@ class Ngrams:
 
 def fill(model: Ngrams, templates: Sentences, width: int) -> list[list[int]]:
     """Search through each whole text, so that the letters after a gap have their say too."""
-    texts = [[s for entry in own for s in ([-1] * -entry or [_symbol(entry)])] for own in templates]
+    texts = [[t if t < 0 else _symbol(t) for t in unfold(own, -1)] for own in templates]
 
     def restore_rows(rows: list[int]) -> Sentences:
         known, limits = pad([texts[row] for row in rows]), [len(texts[row]) for row in rows]

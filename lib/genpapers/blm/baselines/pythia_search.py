@@ -7,6 +7,7 @@ from torch import Tensor
 
 from genpapers.blm.baselines.pythia import Pythia
 from genpapers.blm.canvas import LONGEST_GAP
+from genpapers.blm.templates import unfold
 from genpapers.search.beam import beam_search
 from genpapers.text.batches import Sentences, map_batches, pad
 from genpapers.text.special import BOS, MASK, UNK
@@ -16,7 +17,7 @@ BATCH_TOKENS = 4096
 
 def fill(model: Pythia, templates: Sentences, width: int) -> list[list[int]]:
     """Restore each template's gaps from left to right, each by a beam search of its own."""
-    texts = [[t for entry in own for t in ([UNK] * -entry or [entry])] for own in templates]
+    texts = [unfold(own, UNK) for own in templates]
 
     @torch.inference_mode()
     def restore_rows(rows: list[int]) -> Sentences:

@@ -60,16 +60,14 @@ class ClassifierTraining(_OnText):
     @torch.inference_mode()
     def logits(self, cache: Path, sentences: Sentences) -> list[float]:
         """Return each sentence's logit of being positive; 0 for an empty one."""
-        model, found = self.load(cache), [0.0] * len(sentences)
+        model = self.load(cache)
 
-        def classify_rows(rows: list[int]) -> Sentences:
+        def classify_rows(rows: list[int]) -> list[list[float]]:
             batch = pad([sentences[row] for row in rows]).to(self.hardware.device)
-            for row, logit in zip(rows, model(batch).tolist(), strict=True):
-                found[row] = logit
-            return [[]] * len(rows)
+            return model(batch)[:, None].tolist()
 
-        map_batches(classify_rows, list(map(len, sentences)), 8192)
-        return found
+        found = map_batches(classify_rows, list(map(len, sentences)), 8192)
+        return [own[0] if own else 0.0 for own in found]
 
 
 def masks(

@@ -116,6 +116,8 @@ class Transfer(Job):
             width = 1 if self.how == "greedy" else CANDIDATES
             n_best = width if self.how == "accepted" else 1
             lists = search.fill(job.load(cache), blanked, width=width, n_best=n_best)
+        if self.how in ("greedy", "beam"):
+            return [best.tokens for (best,) in lists]
         logits = self.masker.logits(cache, [canvas.tokens for own in lists for canvas in own])
         liking = (logit if label else -logit for logit in logits)
         if self.how == "accepted":  # all that pass are alike, so the first of them wins
