@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from genpapers.cli import assignment, own
 from genpapers.errors import UserError
 from genpapers.messages import show_messages
 
@@ -17,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(own.app)
+app.add_typer(assignment.app, name="assignment")
 
 Profile = Annotated[str, typer.Option(help="demo, reference, quick or full.")]
 Everything = Annotated[bool, typer.Option("--all", help="Every experiment, not only headlines.")]
@@ -65,9 +68,10 @@ def experiment(
         os.environ["TQDM_DISABLE"] = "1"  # the workers' bars would draw over each other
     chosen = papers.by_experiment(names)
     wanted = {paper.name: experiments for paper, experiments in chosen}
-    for paper, own in papers.share_out([paper for paper, _ in chosen], given):
+    for paper, share in papers.share_out([paper for paper, _ in chosen], given):
         experiments = wanted[paper.name]
-        this = Run(paper, paper.check(own | ({"experiments": experiments} if experiments else {})))
+        named = {"experiments": experiments} if experiments else {}
+        this = Run(paper, paper.check(share | named))
         this.compute(paper.experiments, jobs)
         for name in filter(this.asked_for, paper.experiments):
             this.record(name)

@@ -1,0 +1,5 @@
+"""The commands for your own text."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Assignments, their checks, and grades for a class."""

@@ -1,0 +1,1 @@
+"""Training the papers' models on your own text, and using them."""
