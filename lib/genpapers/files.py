@@ -1,9 +1,13 @@
 """Where the project's files are, and how to write one safely."""
 
+import errno
 import hashlib
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 PACKAGE = Path(__file__).resolve().parent
 IN_CHECKOUT = not (PACKAGE / "bundled").is_dir()
@@ -28,15 +32,26 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Write a file so that a kill or a full disk leaves the old content or the new, whole."""
+@contextmanager
+def atomically(path: Path) -> Iterator[BinaryIO]:
+    """Open a file so that a kill or a full disk leaves the old content or the new, whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # a failed write does not name its file
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Write a whole file, or leave the old one."""
+    with atomically(path) as file:
+        file.write(content)

@@ -1,14 +1,20 @@
 """Batches of similar length under a token budget, always padded on the right."""
 
+import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
+from genpapers.text.mapped import Mapped
 from genpapers.text.special import EOS, PAD
+
+SHARD_ROWS = 500_000
 
 Sentences = Sequence[Sequence[int]]
 Item = TypeVar("Item")
@@ -59,27 +65,69 @@ class Batches:
     """Training batches over aligned columns, such as sources and targets.
 
     The order depends only on the seed and the epoch, so a run can resume at any step.
+
+    A corpus of more than `SHARD_ROWS` rows is dealt out like cards into shards, and an epoch takes
+    one shard after another. So with `Mapped` columns, memory does not grow with the corpus.
     """
 
     def __init__(self, columns: Sequence[Sentences], budget: int, seed: int) -> None:
-        self._columns, self._seed = columns, seed
-        self._lengths = np.array([max(map(len, row)) for row in zip(*columns, strict=True)])
-        self._runs = cut(np.sort(self._lengths).tolist(), budget)
+        if len({len(column) for column in columns}) != 1:
+            raise ValueError(f"the columns have {[len(column) for column in columns]} rows")
+        self._columns, self._budget, self.seed = columns, budget, seed
+        rows = len(columns[0])
+        count = math.ceil(rows / SHARD_ROWS)
+        self._shards = [range(first, rows, count) for first in range(count)]
+        self._counts = [len(self._cut(self._lengths(shard))) for shard in self._shards]
 
     def __len__(self) -> int:
         """Return the number of batches in an epoch."""
-        return len(self._runs)
+        return sum(self._counts)
 
     def steps(self, start: int, stop: int) -> Iterator[tuple[Tensor, ...]]:
         """Yield the batches of these steps, counted across epochs: one tensor for each column."""
-        for step in range(start, stop):
-            epoch, index = divmod(step, len(self))
-            if step == start or index == 0:
-                rng = np.random.default_rng([self._seed, epoch])
-                by_length = np.lexsort((rng.random(len(self._lengths)), self._lengths))
-                order = rng.permutation(len(self))
-            rows = by_length[self._runs[order[index]]].tolist()
-            yield tuple(pad([column[row] for row in rows]) for column in self._columns)
+        return map(self.take, self.rows(start, stop))
+
+    def rows(self, start: int, stop: int) -> Iterator[list[int]]:
+        """Yield the row numbers of the same batches."""
+        first_epoch, skipped = divmod(start, len(self))
+        batches = itertools.chain.from_iterable(map(self._epoch, itertools.count(first_epoch)))
+        return (
+            rows.tolist() for rows in itertools.islice(batches, skipped, skipped + stop - start)
+        )
+
+    def take(self, rows: Sequence[int]) -> tuple[Tensor, ...]:
+        """Return these rows of each column, padded."""
+        return tuple(pad(_take(column, rows)) for column in self._columns)
+
+    def predictions(self, rows: Sequence[int]) -> int:
+        """Count what a loss is a mean over: the last column's tokens, and the end of each row."""
+        return int(_lengths(self._columns[-1], rows).sum()) + len(rows)
+
+    def _epoch(self, epoch: int) -> Iterator[NDArray]:
+        rng = np.random.default_rng([self.seed, epoch])
+        for index in rng.permutation(len(self._shards)):
+            shard = self._shards[index]
+            lengths = self._lengths(shard)
+            by_length = np.lexsort((rng.random(len(shard)), lengths))
+            runs = self._cut(lengths)
+            for run in rng.permutation(len(runs)):
+                yield shard.start + shard.step * by_length[runs[run]]
+
+    def _lengths(self, shard: range) -> NDArray:
+        return np.max([_lengths(column, shard) for column in self._columns], axis=0)
+
+    def _cut(self, lengths: NDArray) -> list[slice]:
+        return cut(np.sort(lengths).tolist(), self._budget)
+
+
+def _take(column: Sentences, rows: Sequence[int]) -> Sentences:
+    return column.take(rows) if isinstance(column, Mapped) else [column[row] for row in rows]
+
+
+def _lengths(column: Sentences, rows: Sequence[int]) -> NDArray:
+    if isinstance(column, Mapped):
+        return column.lengths(rows)
+    return np.array([len(column[row]) for row in rows])
 
 
 def map_batches(
