@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from genpapers.runs.job import Job
 from genpapers.text.batches import Batches, Sentences
-from genpapers.training import checkpoint
+from genpapers.training import checkpoint, distributed
 from genpapers.training.device import Hardware
 from genpapers.training.loop import Schedule, train
 
@@ -65,6 +65,8 @@ class Trained(Job, Generic[Model]):
 
         task = (model, loss, batches, self.schedule, self.hardware, resume_file, self.label)
         history = train(*task, check=self.check(model, cache))
+        if not distributed.is_first():
+            return {}
         settings = {"kind": self.kind, **self.settings(), "tokens": self.tokens(cache)}
         frozen = _frozen(model)
         learnt = {name: weight for name, weight in model.state_dict().items() if name not in frozen}

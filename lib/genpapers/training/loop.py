@@ -14,9 +14,10 @@ from tqdm import tqdm
 
 from genpapers.errors import UserError
 from genpapers.text.batches import Batches
-from genpapers.training import checkpoint
+from genpapers.training import checkpoint, distributed
 from genpapers.training.device import PRECISIONS, Hardware
 from genpapers.training.optimiser import Optimiser
+from genpapers.training.parts import Parts
 
 CURVE_POINTS = 50
 CHECKS = 8
@@ -31,12 +32,39 @@ Loss = Callable[..., dict[str, Tensor]]
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long and how fast to train."""
+    """How long and how fast to train.
+
+    Attributes:
+        batch_tokens: of one step's whole batch, over all of its parts and all processes.
+        parts: how many parts a batch is computed in, with their gradients added up. Processes
+            share the parts out, so there are never fewer parts than processes.
+        steps: if given, how long to train, in place of `epochs`.
+        warm_up: if given, the rate rises for so many steps and then holds, in place of
+            `rate_factor`; or, with `inverse_root`, falls as one over the step's square root.
+    """
 
     epochs: int
     batch_tokens: int
     rate: float
     weight_decay: float = 0.1
+    parts: int = 1
+    steps: int | None = None
+    warm_up: int | None = None
+    inverse_root: bool = False
+
+    def rate_at(self, progress: Tensor, total: int) -> Tensor:
+        """Return the learning rate at this point of a training of `total` steps.
+
+        >>> schedule = Schedule(1, 64_000, rate=1.0, warm_up=100, inverse_root=True)
+        >>> schedule.rate_at(torch.tensor([0.125, 0.25, 1.0]), total=400).tolist()
+        [0.5, 1.0, 0.5]
+        """
+        if self.warm_up is None:
+            return self.rate * rate_factor(progress)
+        risen = progress * total / self.warm_up
+        return self.rate * (
+            risen.minimum(risen.rsqrt()) if self.inverse_root else risen.clamp(max=1)
+        )
 
 
 @dataclass
@@ -83,17 +111,19 @@ def train(
     """Train `model` in place, going on from `resume_file` if it exists.
 
     Seed torch before building the model. On a CPU, a run that was killed and resumed ends with
-    the same weights as one that was not.
+    the same weights as one that was not. Under torchrun every process calls this, with the same
+    arguments; all end with the same weights, and the first alone writes `resume_file`.
 
     Args:
         replay: on CUDA, replay each step as a graph. The loss must then not read a tensor's value
-            on the host, nor make a shape that depends on values.
+            on the host, nor make a shape that depends on values. A batch in parts is not replayed.
         check: measures the model, `CHECKS` times in the run. It must draw no random numbers.
     """
     hardware.prepare()
+    distributed.start_alike(model, hardware, resume_file)
     model.to(hardware.device).train()
     optimiser = Optimiser(model, schedule.weight_decay, PRECISIONS[hardware.precision])
-    total = schedule.epochs * len(batches)
+    total = schedule.steps or schedule.epochs * len(batches)
     history = History()
     if resume_file.exists():
         state, saved = checkpoint.load(resume_file)
@@ -104,37 +134,63 @@ def train(
 
     names: list[str] = []
 
-    def step(*inputs: Tensor) -> Tensor:
+    def measure(*inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the loss, and all the scalars as one tensor."""
         scalars = loss(*inputs)
-        optimiser.step(scalars["loss"], schedule.rate * rate_factor(inputs[-1]))
         names[:] = scalars
-        return torch.stack([scalar.detach().float() for scalar in scalars.values()])
+        return scalars["loss"], torch.stack([each.detach().float() for each in scalars.values()])
 
-    fast_step = hardware.accelerate(step, replay)
+    def whole_step(*inputs: Tensor) -> Tensor:
+        value, scalars = measure(*inputs)
+        optimiser.step(value, schedule.rate_at(inputs[-1], total))
+        return scalars
+
+    parts = max(schedule.parts, distributed.processes())
+    fast_step = hardware.accelerate(whole_step, replay)
+    in_parts = Parts(optimiser.parameters, measure, batches, parts) if parts > 1 else None
+
+    def step(rows: list[int], progress: Tensor) -> Tensor:
+        if in_parts is None:
+            return fast_step(*batches.take(rows), progress).clone()
+        gradients, scalars = in_parts.gradients(rows, progress, history.step)
+        optimiser.descend(gradients, schedule.rate_at(progress, total))
+        return scalars
+
+    def stop_unless(finite: bool, what: str) -> None:
+        if not finite:
+            kept = f" The last good state is in {resume_file}." if resume_file.exists() else ""
+            raise UserError(f"{what} by step {history.step}; lower the learning rate.{kept}")
+
     window: list[Tensor] = []
     window_size = min(math.ceil(total / CURVE_POINTS), 200)
     saved_at = time.perf_counter()
     started = saved_at - history.seconds
-    with tqdm(desc=label, total=total, initial=history.step, leave=False, mininterval=1) as bar:
-        for batch in batches.steps(history.step, total):
-            window.append(fast_step(*batch, torch.tensor((history.step + 0.5) / total)).clone())
+    first = distributed.is_first()
+    style: dict[str, Any] = {"leave": False, "mininterval": 1} if first else {"disable": True}
+    with tqdm(desc=label, total=total, initial=history.step, **style) as bar:
+        for rows in batches.rows(history.step, total):
+            window.append(step(rows, torch.tensor((history.step + 0.5) / total)))
             history.step += 1
             bar.update()
             if check and history.step * CHECKS // total > (history.step - 1) * CHECKS // total:
                 model.eval()
-                history.checks.append({"step": history.step, **check()})
+                history.checks.append({"step": history.step, **distributed.by_first(check)})
                 model.train()
             if history.step % window_size and history.step < total:
                 continue
             # Only here do we wait for the device.
             point = dict(zip(names, torch.stack(window).mean(0).tolist(), strict=True))
             window.clear()
-            if not math.isfinite(point["loss"]):
-                raise UserError(f"The loss of {label} is {point['loss']}; lower the learning rate.")
+            stop_unless(math.isfinite(point["loss"]), f"The loss of {label} is {point['loss']}")
             bar.set_postfix(loss=f"{point['loss']:.3f}", refresh=False)
             history.curve.append({"progress": history.step / total, **point})
             history.seconds = time.perf_counter() - started
-            if time.perf_counter() - saved_at >= CHECKPOINT_SECONDS:
+            due = first and time.perf_counter() - saved_at >= CHECKPOINT_SECONDS
+            if due or history.step == total:
+                # A finite loss can have a gradient that is not, which only the next loss shows.
+                finite = all(weight.isfinite().all() for weight in optimiser.parameters)
+                stop_unless(finite, f"Some weights of {label} are nan")
+            if due:
                 state = optimiser.state() | {"random": hardware.random_state()}
                 checkpoint.save(resume_file, state, vars(history))
                 saved_at = time.perf_counter()

@@ -1,6 +1,7 @@
 """Muon for the hidden layers' matrices, AdamW for everything else."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -51,6 +52,7 @@ class Optimiser:
                 tables.append([parameter])
 
         self._groups = [*matrices.values(), *tables, *vectors.values()]
+        self.parameters = [parameter for group in self._groups for parameter in group]
         self._weights = [torch.stack(group).detach() for group in self._groups]
         self._momenta = [torch.zeros_like(stack) for stack in self._weights[: len(matrices)]]
         self._weight_decay, self._dtype = weight_decay, dtype
@@ -80,17 +82,20 @@ class Optimiser:
 
     def step(self, loss: Tensor, rate: Tensor) -> None:
         """Take one step down `loss`, with the gradient's norm clipped to 1."""
-        parameters = [parameter for group in self._groups for parameter in group]
-        gradients = iter(torch.autograd.grad(loss, parameters, materialize_grads=True))
+        self.descend(torch.autograd.grad(loss, self.parameters, materialize_grads=True), rate)
+
+    def descend(self, gradients: Iterable[Tensor], rate: Tensor) -> None:
+        """Take that step from the gradient of each of `parameters`."""
+        remaining = iter(gradients)
         with torch.no_grad():
             for group, stack in zip(self._groups, self._weights, strict=True):
-                stack.grad = torch.stack([next(gradients) for _ in group]).float()
+                stack.grad = torch.stack([next(remaining) for _ in group]).float()
             nn.utils.clip_grad_norm_(self._weights, 1.0)
             self._rate.copy_(rate)
             self._adam.step()
             for stack, momentum in zip(self._weights, self._momenta, strict=False):
                 self._muon(stack, momentum)
-            torch._foreach_copy_(parameters, [w for stack in self._weights for w in stack])
+            torch._foreach_copy_(self.parameters, [w for stack in self._weights for w in stack])
 
     def _muon(self, weights: Tensor, momentum: Tensor) -> None:
         assert weights.grad is not None
