@@ -29,7 +29,7 @@ def hidden_beside(hidden: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def collapse(tokens: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-    """Turn each run of hidden words into one blank.
+    """Turn each run of hidden words into one blank: minus the number of words that it hides.
 
     Returns:
         The canvas, and for each position of the sentence the canvas entry that covers it.

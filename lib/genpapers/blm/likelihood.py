@@ -30,18 +30,35 @@ def naive_loss(model: AnyOrder, tokens: Tensor) -> Tensor:
     return -torch.lgamma(n + 1) - (n + model.stops) * action
 
 
-def efficient_loss(model: AnyOrder, tokens: Tensor, hidden: Tensor | None = None) -> Tensor:
-    r"""Score every action that could come next, since they all see the same canvas.
+def bound_loss(actions: Tensor, hidden: Tensor, n: Tensor, stops: bool = False) -> Tensor:
+    r"""Estimate minus the bound of each sentence from one canvas, as (batch,).
 
     .. math:: -\log n! - \frac{n}{n - t} \sum_{j \text{ hidden}} \log p(a_j \mid c_t)
 
-    Its mean is that of `naive_loss`: minus the bound. A model that must also stop has n + 1 steps.
+    Args:
+        actions: (batch, columns), log p of each action that could come next, and 0 elsewhere.
+        hidden: (batch, time), true for the n - t words that are still to write.
+        n: (batch,), the sentences' lengths.
+        stops: the model takes one more step, to stop. BLM does not.
+    """
+    return -torch.lgamma(n + 1) - (n + stops) * actions.sum(1) / hidden.sum(1).clamp_min(1)
+
+
+def efficient_loss(
+    model: AnyOrder,
+    tokens: Tensor,
+    hidden: Tensor | None = None,
+    bound_loss: Callable[[Tensor, Tensor, Tensor, bool], Tensor] = bound_loss,
+) -> Tensor:
+    """Score every action that could come next, since they all see the same canvas.
+
+    Its mean is that of `naive_loss`: minus the bound.
     """
     n = (tokens != PAD).sum(1)
     if hidden is None:
         hidden = (random_order(tokens) >= random_step(n + model.stops)) & (tokens != PAD)
-    actions = model.action_log_probs(tokens, hidden, scored=hidden).sum(1)
-    return -torch.lgamma(n + 1) - (n + model.stops) * actions / hidden.sum(1).clamp_min(1)
+    actions = model.action_log_probs(tokens, hidden, scored=hidden)
+    return bound_loss(actions, hidden, n, model.stops)
 
 
 def monte_carlo(trajectories: Tensor, n: int) -> Tensor:
@@ -62,6 +79,17 @@ def random_trajectories(
     t = torch.arange(steps, device=sentence.device).repeat_interleave(orders)[:, None]
     actions = _score(model, sentence, hidden=order >= t, scored=order == t)
     return actions.sum(1).view(steps, orders).sum(0)
+
+
+def sum_orders(actions: Tensor) -> float:
+    r"""Return log p(x) exactly: the sum over n! orders, from the 2^n canvases that they share.
+
+    .. math:: F(\emptyset) = 1 \qquad F(S) = \sum_{j \in S} F(S - j) \, p(a_j \mid S - j)
+
+    `actions[s, j]`, of (2^n, n), is log p of writing word j on the canvas that shows the words
+    whose bits are set in s. It means nothing where s already holds j.
+    """
+    return _recur(actions, torch.logsumexp)
 
 
 class Lattice:
@@ -85,12 +113,12 @@ class Lattice:
         self.actions, self.stop = table[:, places], float(table[-1, -1])
 
     def exact(self) -> float:
-        r"""Return log p(x), by :math:`F(S) = \sum_{j \in S} F(S - j) \, p(a_j \mid S - j)`."""
-        return self._recur(torch.logsumexp)
+        """Return log p(x)."""
+        return sum_orders(self.actions) + self.stop
 
     def best_trajectory(self) -> float:
         """Return the largest log p(x, sigma), which is what a search looks for."""
-        return self._recur(torch.amax)
+        return _recur(self.actions, torch.amax) + self.stop
 
     def bound(self) -> float:
         """Return Jensen's bound. A share t! (n - t - 1)! / n! of the orders takes each action."""
@@ -105,16 +133,18 @@ class Lattice:
         bits = 1 << orders
         return self.actions[bits.cumsum(-1) - bits, orders].sum(-1) + self.stop
 
-    def _recur(self, combine: Callable[[Tensor, int], Tensor]) -> float:
-        canvases, bits = torch.arange(2**self.n), 1 << torch.arange(self.n)
-        holds = canvases[:, None] & bits > 0
-        reach = self.actions.new_zeros(2**self.n)
-        for size in range(1, self.n + 1):
-            now = canvases[holds.sum(1) == size]
-            before = now[:, None] ^ bits  # (canvases, n)
-            ways = reach[before] + self.actions[before, torch.arange(self.n)]
-            reach[now] = combine(ways.masked_fill(~holds[now], -torch.inf), 1)
-        return float(reach[-1]) + self.stop
+
+def _recur(actions: Tensor, combine: Callable[[Tensor, int], Tensor]) -> float:
+    n = actions.size(1)
+    canvases, bits = torch.arange(2**n), 1 << torch.arange(n)
+    holds = canvases[:, None] & bits > 0
+    reach = actions.new_zeros(2**n)
+    for size in range(1, n + 1):
+        now = canvases[holds.sum(1) == size]
+        before = now[:, None] ^ bits  # (canvases, n)
+        ways = reach[before] + actions[before, torch.arange(n)]
+        reach[now] = combine(ways.masked_fill(~holds[now], -torch.inf), 1)
+    return float(reach[-1])
 
 
 @torch.inference_mode()

@@ -70,7 +70,14 @@ class BLM(AnyOrder):
             nn.Linear(2 * size.width, 2 * size.width), nn.ReLU(), nn.Linear(2 * size.width, 4)
         )
 
-    def action_log_probs(self, tokens: Tensor, hidden: Tensor, scored: Tensor) -> Tensor:
+    def action_log_probs(
+        self,
+        tokens: Tensor,
+        hidden: Tensor,
+        scored: Tensor,
+        collapse: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] = collapse,
+        hidden_beside: Callable[[Tensor], tuple[Tensor, Tensor]] = hidden_beside,
+    ) -> Tensor:
         r"""Return :math:`\log p(b \mid c) + \log p(w \mid c, b) + \log p(l, r \mid c, b, w)`."""
         canvas, covered_by = collapse(tokens, hidden)
         states = self.encode(canvas)  # (batch, canvas length, width)

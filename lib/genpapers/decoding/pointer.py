@@ -3,6 +3,8 @@
 A word outside the vocabulary gets the id V + i, where i is its first position in the source.
 """
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -42,11 +44,28 @@ def coverage_loss(attention: Tensor) -> Tensor:
     return torch.minimum(attention, coverage).sum(-1)
 
 
+def loss_with_coverage(
+    model: Recurrent,
+    tokens: Tensor,
+    target: Tensor,
+    weight: float,
+    coverage_loss: Callable[[Tensor], Tensor] = coverage_loss,
+) -> dict[str, Tensor]:
+    """Return the nats per target token plus `weight` times the coverage loss, and each alone."""
+    source, decoded, gold = model.teacher_force(tokens, target)
+    words = -model.log_probability(source, decoded, gold).mean()
+    overlap = coverage_loss(decoded.attention)[gold != PAD].mean()
+    return {"loss": words + weight * overlap, "words": words, "coverage": overlap}
+
+
 class PointerGenerator(Recurrent):
     """The attention model with a switch between writing a word and copying one."""
 
-    def __init__(self, vocabulary: int, shape: Shape, output: OutputLayer) -> None:
+    def __init__(
+        self, vocabulary: int, shape: Shape, output: OutputLayer, mix: Callable[..., Tensor] = mix
+    ) -> None:
         super().__init__(vocabulary, shape, output, attends=True)
+        self.mix = mix
         self.switch = nn.Linear(5 * shape.width, 1)
 
     def p_gen(self, decoded: Decoded) -> Tensor:
@@ -56,9 +75,8 @@ class PointerGenerator(Recurrent):
 
     def log_distribution(self, source: Source, decoded: Decoded) -> Tensor:
         p_vocab = super().log_distribution(source, decoded).exp()
-        return mix(
-            p_vocab, decoded.attention[:, -1], self.p_gen(decoded)[:, -1], source.tokens
-        ).log()
+        attention, p_gen = decoded.attention[:, -1], self.p_gen(decoded)[:, -1]
+        return self.mix(p_vocab, attention, p_gen, source.tokens).log()
 
     def log_probability(self, source: Source, decoded: Decoded, gold: Tensor) -> Tensor:
         """Work out `mix` for the gold words alone."""

@@ -47,6 +47,11 @@ def sum_alignments(scores: Tensor, target: Tensor, slots: Tensor) -> Tensor:
     r"""Return :math:`\log \sum_{a \to Y} \exp \sum_t \text{score}(a_t)`, (batch,).
 
     Where the scores are log-probabilities, this is log p(Y | X).
+
+    Args:
+        scores: (batch, slots, 2T + 1), at each slot, of (blank, y1, blank, ..., yT, blank).
+        target: (batch, T), the tokens y, padded on the right.
+        slots: (batch, slots), false on padding.
     """
     table = _fill_table(scores, target, torch.logaddexp)
     return _endings(table, target, slots)[0].logsumexp(1)

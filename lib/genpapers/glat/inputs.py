@@ -4,6 +4,8 @@ Each copy takes source vectors (batch, source time, width) with two masks of wha
 `real` (batch, source time) and `slots` (batch, time), and returns (batch, time, width).
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -13,9 +15,11 @@ SOFT_COPY_TEMPERATURE = 0.3
 
 
 def uniform_positions(real: Tensor, slots: Tensor) -> Tensor:
-    r"""Return the source position that each slot copies, (batch, time).
+    r"""Return the source position that each slot copies, (batch, time); 0 on padding.
 
     .. math:: i(t) = \mathrm{round}\left(t \, \frac{N - 1}{T - 1}\right)
+
+    N counts a row's `real` source tokens, and T its `slots`. A lone slot copies position 0.
 
     Example:
         Three source tokens are stretched over six slots.
@@ -29,9 +33,14 @@ def uniform_positions(real: Tensor, slots: Tensor) -> Tensor:
     return (t * last_source / last_slot).round().long() * slots
 
 
-def uniform_copy(vectors: Tensor, real: Tensor, slots: Tensor) -> Tensor:
+def uniform_copy(
+    vectors: Tensor,
+    real: Tensor,
+    slots: Tensor,
+    locate: Callable[[Tensor, Tensor], Tensor] = uniform_positions,
+) -> Tensor:
     """Stretch or squeeze the source to the number of slots."""
-    positions = uniform_positions(real, slots)
+    positions = locate(real, slots)
     return vectors.gather(1, positions[:, :, None].expand(-1, -1, vectors.size(2)))
 
 

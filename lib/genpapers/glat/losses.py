@@ -1,5 +1,6 @@
 """The training objectives of the one-pass models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -17,6 +18,7 @@ from genpapers.glat.glancing import (
 )
 from genpapers.glat.model import Encoded, OnePass, make_slots
 from genpapers.models.dropout import same_dropout
+from genpapers.models.lexicon import cross_entropy
 from genpapers.models.translator import LABEL_SMOOTHING
 from genpapers.text.special import PAD
 
@@ -39,8 +41,46 @@ class Glance:
         return {name: n.sum() / self.slots.sum() for name, n in counts.items() if n is not None}
 
 
+def unglanced_loss(
+    states: Tensor, embeddings: Tensor, target: Tensor, slots: Tensor, shown: Tensor, smooth: float
+) -> Tensor:
+    r"""Return the cross-entropy of the slots that were not shown, as a mean over all the batch's.
+
+    .. math:: -\frac{1}{M} \sum_{t \notin G} \log p(y_t \mid y_G, X)
+              \qquad p = \mathrm{softmax}(W h_t)
+
+    Args:
+        states: (batch, time, width), h above.
+        embeddings: (vocabulary, width), W above.
+        target: (batch, time), the reference tokens y.
+        slots: (batch, time), false on padding.
+        shown: (batch, time), true in the glanced set G. M slots are left.
+        smooth: the share of each target's probability that is spread over the whole vocabulary.
+    """
+    return cross_entropy(states, embeddings, target, slots & ~shown, smooth)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The pure functions of a training step. A reader's own may stand in for any of them."""
+
+    hamming: Callable[[Tensor, Tensor, Tensor], Tensor] = hamming
+    glance_counts: Callable[[Tensor, Tensor], Tensor] = glance_counts
+    choose_slots: Callable[[Tensor, Tensor, Tensor], Tensor] = choose_slots
+    unglanced_loss: Callable[..., Tensor] = unglanced_loss
+
+
+PARTS = Parts()
+
+
 def glance(
-    model: OnePass, encoded: Encoded, target: Tensor, slots: Tensor, how: Glancing, ratio: Tensor
+    model: OnePass,
+    encoded: Encoded,
+    target: Tensor,
+    slots: Tensor,
+    how: Glancing,
+    ratio: Tensor,
+    parts: Parts = PARTS,
 ) -> Glance:
     """Decode twice: once to see how wrong the model is, then with that much help."""
     inputs = model.decoder_inputs(encoded, slots)  # H
@@ -50,29 +90,41 @@ def glance(
             guess = model.lexicon.best(first_pass)
             if model.ctc:  # a target has no slot-by-slot form until it is aligned
                 target = ctc.best_alignment(_ctc_scores(model, first_pass, target), target, slots)
-            distance = (hamming if how.count == "hamming" else levenshtein)(guess, target, slots)
+            measure = parts.hamming if how.count == "hamming" else levenshtein
+            distance = measure(guess, target, slots)
             priority = priorities(how.choice, model.lexicon, first_pass, target)
-            shown = choose_slots(glance_counts(distance, ratio), slots, priority)
+            shown = parts.choose_slots(parts.glance_counts(distance, ratio), slots, priority)
         second_pass = model.decode(encoded, model.reveal(inputs, target, shown), slots)
     return Glance(second_pass, shown, slots, guess, distance)
 
 
 def glance_blindly(
-    model: OnePass, encoded: Encoded, target: Tensor, slots: Tensor, how: Glancing, ratio: Tensor
+    model: OnePass,
+    encoded: Encoded,
+    target: Tensor,
+    slots: Tensor,
+    how: Glancing,
+    ratio: Tensor,
+    parts: Parts = PARTS,
 ) -> Glance:
     """Decode once, with help that does not depend on how good the model is."""
     lengths = slots.sum(1)
     if how.count == "uniform":  # from 0 to T - 1 shown, so from 1 to T hidden
         counts = (torch.rand(len(slots), device=slots.device) * lengths).long()
     else:
-        counts = glance_counts(lengths, ratio)
-    shown = choose_slots(counts, slots, torch.rand(slots.shape, device=slots.device))
+        counts = parts.glance_counts(lengths, ratio)
+    shown = parts.choose_slots(counts, slots, torch.rand(slots.shape, device=slots.device))
     inputs = model.reveal(model.decoder_inputs(encoded, slots), target, shown)
     return Glance(model.decode(encoded, inputs, slots), shown, slots)
 
 
 def glm_loss(
-    model: OnePass, how: Glancing | None, source: Tensor, target: Tensor, progress: Tensor
+    model: OnePass,
+    how: Glancing | None,
+    source: Tensor,
+    target: Tensor,
+    progress: Tensor,
+    parts: Parts = PARTS,
 ) -> dict[str, Tensor]:
     r"""Return the glancing language model's loss per token, plus a little for the length.
 
@@ -82,14 +134,20 @@ def glm_loss(
     """
     encoded = model.read(source)
     slots = target != PAD  # training always uses the true length
-    step = _train_pass(model, encoded, target, slots, how, progress)
-    words = model.lexicon.cross_entropy(step.states, target, slots & ~step.shown, LABEL_SMOOTHING)
+    step = _train_pass(model, encoded, target, slots, how, progress, parts)
+    weight = model.lexicon.weight
+    words = parts.unglanced_loss(step.states, weight, target, slots, step.shown, LABEL_SMOOTHING)
     length = model.length_loss(encoded, slots.sum(1))
     return {"loss": words + LENGTH_LOSS_WEIGHT * length, **step.shares()}
 
 
 def ctc_loss(
-    model: OnePass, how: Glancing | None, source: Tensor, target: Tensor, progress: Tensor
+    model: OnePass,
+    how: Glancing | None,
+    source: Tensor,
+    target: Tensor,
+    progress: Tensor,
+    parts: Parts = PARTS,
 ) -> dict[str, Tensor]:
     r"""Return the CTC loss per target token. Glanced slots stay in it, as in GLAT's code.
 
@@ -100,7 +158,7 @@ def ctc_loss(
     encoded = model.read(source)
     factor = ctc.SLOTS_PER_SOURCE_TOKEN
     slots = make_slots(factor * encoded.lengths, factor * source.size(1))
-    step = _train_pass(model, encoded, target, slots, how, progress)
+    step = _train_pass(model, encoded, target, slots, how, progress, parts)
     fits = ctc.can_align(target, slots)
     share = fits / ((target != PAD).sum(1) * fits).sum().clamp_min(1)  # (batch,)
     # Every alignment has the same softmax denominators, so they come out of the sum.
@@ -117,12 +175,13 @@ def _train_pass(
     slots: Tensor,
     how: Glancing | None,
     progress: Tensor,
+    parts: Parts = PARTS,
 ) -> Glance:
     if how is None:
         states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
         return Glance(states, torch.zeros_like(slots), slots)
     step = glance if how.adaptive else glance_blindly
-    return step(model, encoded, target, slots, how, how.ratio(progress))
+    return step(model, encoded, target, slots, how, how.ratio(progress), parts)
 
 
 def _ctc_scores(model: OnePass, states: Tensor, target: Tensor) -> Tensor:

@@ -74,19 +74,8 @@ class Lexicon(nn.Module):
         return torch.cat(scores).view(tokens.shape).float()
 
     def cross_entropy(self, states: Tensor, tokens: Tensor, keep: Tensor, smooth: float) -> Tensor:
-        r"""Return the label-smoothed cross-entropy, averaged where `keep` is true.
-
-        .. math:: \log \sum_v e^{w_v h} - ((1 - \epsilon) w_y + \epsilon \bar{w}) h
-
-        Args:
-            states: (batch, time, width), h above.
-            tokens: (batch, time), the right tokens y.
-            keep: (batch, time) booleans.
-            smooth: epsilon, the probability that is spread over the whole vocabulary.
-        """
-        share = keep / keep.sum().clamp_min(1)
-        aim = torch.lerp(F.embedding(tokens, self.weight), self.weight.mean(0), smooth)
-        return self.log_normaliser(states, share) - ((aim * states).sum(-1) * share).sum()
+        """Return `cross_entropy` under these embeddings."""
+        return cross_entropy(states, self.weight, tokens, keep, smooth)
 
     def log_normaliser(self, states: Tensor, share: Tensor) -> Tensor:
         r"""Return :math:`\sum_t \text{share}_t \log \sum_v e^{w_v h_t}`, a scalar."""
@@ -95,6 +84,26 @@ class Lexicon(nn.Module):
     def logits_in_parts(self, states: Tensor) -> Iterator[Tensor]:
         """Yield the `logits` of (..., width), a few rows at a time."""
         return map(self.logits, states.flatten(0, -2).split(logit_rows(self.weight)))
+
+
+def cross_entropy(
+    states: Tensor, weight: Tensor, tokens: Tensor, keep: Tensor, smooth: float
+) -> Tensor:
+    r"""Return the label-smoothed cross-entropy, averaged where `keep` is true.
+
+    .. math:: \log \sum_v e^{w_v h} - ((1 - \epsilon) w_y + \epsilon \bar{w}) h
+
+    Args:
+        states: (batch, time, width), h above.
+        weight: (vocabulary, width), the embeddings w.
+        tokens: (batch, time), the right tokens y.
+        keep: (batch, time) booleans.
+        smooth: epsilon, the probability that is spread over the whole vocabulary.
+    """
+    share = keep / keep.sum().clamp_min(1)
+    aim = torch.lerp(F.embedding(tokens, weight), weight.mean(0), smooth)
+    normaliser = _LogNormaliser.apply(states.flatten(0, -2), weight, share.flatten())
+    return normaliser - ((aim * states).sum(-1) * share).sum()
 
 
 class _LogNormaliser(torch.autograd.Function):
