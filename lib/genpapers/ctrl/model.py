@@ -1,27 +1,30 @@
 """A causal language model with domain codes: writing under a code, and finding a text's code."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from genpapers.ctrl import codes
 from genpapers.ctrl.penalty import Penalty
 from genpapers.errors import UserError
-from genpapers.models.causal import CausalModel
+from genpapers.models.causal import CausalModel, LanguageModel
 from genpapers.models.continuation import Continuation, pad_left
 from genpapers.search.greedy import greedy_search
 from genpapers.search.sampling import sample
 from genpapers.search.steps import NOTHING
 from genpapers.search.strategy import Strategy
 from genpapers.text.pretrained import Tokenizer
+from genpapers.text.special import PAD
 from genpapers.text.subwords import Subwords
 
 BATCH_ROWS = 128
 
 Request = tuple[str, str]  # a domain code, and a prompt, which may hold secondary codes
+Slide = Callable[[Sequence[int], int, int], list[int]]  # as `codes.window`
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Ctrl:
     domains: tuple[str, ...]
     window: int
     coded: bool = True
+    slide: Slide = codes.window
 
     def code(self, domain: str) -> list[int]:
         """Return the tokens that a text of this domain starts with."""
@@ -84,9 +88,8 @@ class Ctrl:
             batch = pad_left(prompts[start : start + BATCH_ROWS], self.model.start).to(
                 self.model.device
             )
-            steps = Sliding(
-                self.model, batch, self.window, len(codes.lead(self.model, None)) * how.keeps_code
-            )
+            kept = len(codes.lead(self.model, None)) * how.keeps_code
+            steps = Sliding(self.model, batch, self.window, kept, self.slide)
             task = (steps, batch, [limit] * len(batch), self.model.end if how.stops else None, rule)
             outputs += sample(*task, generator=generator) if how.sampler else greedy_search(*task)
         return outputs
@@ -118,6 +121,17 @@ class Ctrl:
         return totals
 
 
+def chunk_loss(model: CausalModel, chunks: Tensor, window: int) -> Tensor:
+    r"""Return :math:`-\sum_i \log p(x_i \mid x_{<i}, c)` per token. The code is no target.
+
+    `chunks` is (batch, time): each row has its code, and then `window` tokens.
+    """
+    states, text = model(chunks[:, :-1])[:, -window:], chunks[:, -window:]
+    if isinstance(model, LanguageModel):
+        return model.lexicon.cross_entropy(states, text, text != PAD, smooth=0.0)
+    return F.cross_entropy(model.logits(states.flatten(0, 1)).float(), text.flatten())
+
+
 def posterior(log_likelihoods: Tensor, prior: Sequence[float]) -> Tensor:
     r"""Return :math:`p(c \mid x) \propto p(x \mid c) \, p(c)`, as (texts, codes).
 
@@ -139,8 +153,15 @@ def check_code(domain: str, known: Sequence[str]) -> None:
 class Sliding:
     """Decoding past the window. Once it is full, every step reads the window anew."""
 
-    def __init__(self, model: CausalModel, prompts: Tensor, window: int, kept: int) -> None:
-        self._model, self._window, self._kept = model, window, kept
+    def __init__(
+        self,
+        model: CausalModel,
+        prompts: Tensor,
+        window: int,
+        kept: int,
+        slide: Slide = codes.window,
+    ) -> None:
+        self._model, self._window, self._kept, self._slide = model, window, kept, slide
         self._tokens = prompts[:, :-1]
         room = window - self._tokens.size(1)
         self._cached = Continuation(model, prompts, room) if room > 0 else None
@@ -152,7 +173,7 @@ class Sliding:
             return self._cached.step(tokens)
         self._cached = None
         rows = ([token for token in row if token != NOTHING] for row in self._tokens.tolist())
-        visible = [codes.window(row, self._window, self._kept) for row in rows]
+        visible = [self._slide(row, self._window, self._kept) for row in rows]
         return self._model.logits(
             torch.cat(self._model.states_before(visible, [[0]] * len(visible)))
         )

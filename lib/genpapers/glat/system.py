@@ -8,6 +8,7 @@ from genpapers.errors import UserError
 from genpapers.glat import ctc, decoding
 from genpapers.glat.methods import Model
 from genpapers.glat.model import OnePass
+from genpapers.models.positions import MAX_POSITIONS
 from genpapers.models.translator import CachedSteps, Translator
 from genpapers.search.beam import beam_search
 from genpapers.search.greedy import greedy_search
@@ -34,6 +35,11 @@ class System:
     model: Model
     how: Decoding = Decoding()
     reranker: Translator | None = None
+    stretch: int = 2  # the most tokens that AT may write for each token of the source
+
+    def limit(self, source_tokens: int) -> int:
+        """Return the length at which AT's output is cut."""
+        return min(self.stretch * source_tokens + 10, MAX_POSITIONS)
 
     def translate(
         self, sources: Sentences, batch_tokens: int, lengths: list[int] | None = None
@@ -61,7 +67,7 @@ class System:
         if isinstance(self.model, OnePass):
             return unpad(self._fill_slots(self.model, source, lengths))
         steps, first = CachedSteps(self.model, source), source.new_full((len(source), 1), BOS)
-        limits = [2 * len(sentence) + 10 for sentence in sources]  # its own, not the batch's
+        limits = [self.limit(len(sentence)) for sentence in sources]  # its own, not the batch's
         if self.how.beam == 1:
             return greedy_search(steps, first, limits, EOS)
         found = beam_search(steps, first, limits, EOS, width=self.how.beam, narrowing=True)

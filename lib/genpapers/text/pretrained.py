@@ -53,17 +53,23 @@ def download(name: str, folder: Path | None = None) -> Path:
 class Tokenizer:
     """A published tokenizer. A special token's name in a text, such as <|endoftext|>, is text."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, source: Path | bytes) -> None:
+        """Read a model's folder, or the `serialised` form of another tokenizer."""
         import tokenizers  # not at the top: a machine that loads no such model need not have it
 
+        file = source / "tokenizer.json" if isinstance(source, Path) else source
         try:
-            text = (folder / "tokenizer.json").read_text("utf-8-sig")
-            self._tokenizer = tokenizers.Tokenizer.from_str(text)
+            self.serialised = file.read_bytes() if isinstance(file, Path) else file
+            self._tokenizer = tokenizers.Tokenizer.from_str(self.serialised.decode("utf-8-sig"))
         except Exception as error:  # the library raises nothing narrower
-            raise UserError(f"{folder / 'tokenizer.json'} cannot be read: {error}") from error
+            name = file if isinstance(file, Path) else "The model's tokenizer"
+            raise UserError(f"{name} cannot be read: {error}") from error
         self._tokenizer.encode_special_tokens = True
         self._tokenizer.no_padding()  # a saved tokenizer keeps these from its last use
         self._tokenizer.no_truncation()
+
+    def __reduce__(self) -> tuple[type, tuple[bytes]]:
+        return Tokenizer, (self.serialised,)  # the library's own copy forgets the settings above
 
     def __len__(self) -> int:
         return self._tokenizer.get_vocab_size()

@@ -8,6 +8,8 @@ import sentencepiece
 
 from genpapers.text import special
 
+MOST_SENTENCES = 1_000_000  # of a larger corpus, a vocabulary is learnt from a seeded sample
+
 
 def normalise(text: str) -> str:
     """Compose accents, and turn each run of white space into one plain space."""
@@ -27,9 +29,11 @@ class Subwords:
     ) -> "Subwords":
         """Learn at most `size` pieces, counting the special tokens, 256 bytes and `whole_words`."""
         serialised = io.BytesIO()
+        sentencepiece.set_random_generator_seed(0)
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=map(normalise, sentences),
             model_writer=serialised,
+            input_sentence_size=MOST_SENTENCES,
             model_type="bpe",
             vocab_size=size,
             hard_vocab_limit=False,

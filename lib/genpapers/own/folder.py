@@ -1,0 +1,98 @@
+"""A model's folder. The model is one file, so it is either there, whole, or not at all.
+
+model.safetensors   weights, vocabulary, settings and report: all that is needed to use it
+report.json         a copy of the report, to read
+unfinished/         the tokenised text and the last good state, while a training is under way
+"""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+from torch import Tensor, nn
+
+from genpapers.errors import UserError
+from genpapers.files import write_atomically
+from genpapers.own.lines import File
+from genpapers.training import checkpoint
+
+MODEL, REPORT, UNFINISHED = "model.safetensors", "report.json", "unfinished"
+COMMANDS = {"translator": "translate", "infiller": "fill", "ctrl": "generate"}
+
+
+@contextlib.contextmanager
+def claimed(folder: Path) -> Iterator[Path]:
+    """Keep other trainings out of a folder, and give its `UNFINISHED`. A kill frees it."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. --out names a folder for the model.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock, work = FileLock(folder / ".lock", timeout=0), folder / UNFINISHED
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(
+            f"Another training is using {folder}. Wait for it, or choose another --out."
+        ) from None
+    try:
+        work.mkdir(exist_ok=True)
+        yield work
+    finally:
+        # What the next run makes anew, and the drafts of any write that a kill broke off.
+        for pattern in ("column-*", ".column-*", ".resume-*", f"../.{MODEL}.*", f"../.{REPORT}.*"):
+            for leftover in work.glob(pattern):
+                leftover.unlink()
+        with contextlib.suppress(OSError):  # it stays if it holds a state to go on from
+            work.rmdir()
+        lock.release()
+
+
+def refuse_to_overwrite(folder: Path) -> None:
+    """Raise if a training would replace anything."""
+    for name, what in ((MODEL, "a finished model"), (REPORT, f"a {REPORT}")):
+        if (folder / name).exists():
+            raise UserError(
+                f"{folder} already holds {what}. Choose another --out, or add --overwrite."
+            )
+
+
+def finished_report(folder: Path, key: str) -> dict[str, Any] | None:
+    """Return the report of the folder's model, if that is the training with this key."""
+    with contextlib.suppress(UserError, FileNotFoundError):
+        settings = checkpoint.load(folder / MODEL)[1]
+        if settings.get("key") == key:
+            return settings["report"]
+    return None
+
+
+def save(folder: Path, model: nn.Module, vocabulary: bytes, settings: dict[str, Any]) -> None:
+    """Write a finished model. `settings` has its `kind`, `key` and `report`, among others."""
+    stored = torch.frombuffer(bytearray(vocabulary), dtype=torch.uint8)
+    checkpoint.save(folder / MODEL, {**model.state_dict(), "vocabulary": stored}, settings)
+    report = json.dumps(settings["report"], ensure_ascii=False, indent=1)
+    write_atomically(folder / REPORT, f"{report}\n".encode())
+
+
+def model_file(folder: File) -> Path:
+    """Return the path of a folder's model."""
+    return Path(folder).expanduser() / MODEL
+
+
+def load(folder: File, kind: str) -> tuple[dict[str, Tensor], bytes, dict[str, Any]]:
+    """Return the weights, on the CPU, the vocabulary and the settings of a model of this kind."""
+    path = model_file(folder)
+    if not path.is_file():
+        if path.with_name(UNFINISHED).is_dir():
+            raise UserError(
+                f"The training in {folder} has not finished. Run its command again to go on."
+            )
+        raise UserError(f"{folder} holds no model. Make one with `genpapers train {kind}`.")
+    weights, settings = checkpoint.load(path)
+    if (found := settings.get("kind")) != kind:
+        if found in COMMANDS:
+            raise UserError(f"The model in {folder} is for `genpapers {COMMANDS[found]}`.")
+        raise UserError(f"The model in {folder} was not made by `genpapers train`.")
+    return weights, weights.pop("vocabulary").numpy().tobytes(), settings

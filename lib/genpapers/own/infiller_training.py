@@ -1,0 +1,93 @@
+"""Training a Blank Language Model on a user's text: BLM on its words, L-BLM on its characters."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from genpapers.blm.length_aware import LengthBLM
+from genpapers.blm.likelihood import efficient_loss
+from genpapers.blm.model import BLM
+from genpapers.models.transformer import Size
+from genpapers.own import examples, training
+from genpapers.own.blanks import build_model
+from genpapers.own.corpus import Corpus
+from genpapers.own.examples import Example, Skipped
+from genpapers.own.lines import File
+from genpapers.own.options import Options, Recipe
+from genpapers.own.units import Units
+from genpapers.text.special import PAD, UNK
+
+BY_WORDS = {
+    "tiny": Recipe(Size(32, 2, 64, 2, 0), 2000, 2e-2, 1024, tokens=200_000, most_epochs=20),
+    "small": Recipe(Size(128, 2, 256, 4, 0), 6000, 7e-3, 2048, tokens=3_000_000, most_epochs=60),
+    "large": Recipe(Size(256, 4, 512, 6, 0, 0.1), 20_000, 4e-3, 8192, 100_000_000, 100),
+}
+BY_CHARACTERS = {
+    "tiny": Recipe(Size(32, 2, 64, 2, 0), 2000, 2e-2, 1024, tokens=300_000, most_epochs=20),
+    "small": Recipe(Size(128, 2, 256, 2, 0), 6000, 8e-3, 2048, tokens=3_000_000, most_epochs=20),
+    "large": Recipe(Size(256, 4, 512, 6, 0, 0.1), 20_000, 3e-3, 8192, 100_000_000, 40),
+}
+WINDOW_WORDS, WINDOW_CHARACTERS = 128, 64  # a longer text is cut into even pieces
+MADE_UNKNOWN = 0.005  # the share of tokens, so that the model learns to read past an unknown one
+
+
+def train_infiller(
+    file: File,
+    out: File,
+    options: Options | None = None,
+    *,
+    characters: bool = False,
+    valid: File | None = None,
+    paragraphs: bool = False,
+) -> dict[str, Any]:
+    """Train an infiller into the folder `out`, and return its report.
+
+    Args:
+        file: one text a line; or, with `paragraphs`, texts that blank lines separate.
+        characters: write characters rather than words, as for a damaged inscription.
+        valid: texts to validate on. Without them, some of `file` are held out.
+    """
+    options = options or Options()
+    recipe = (BY_CHARACTERS if characters else BY_WORDS)[options.size]
+    return training.train(Infilling(recipe, characters, paragraphs), file, valid, out, options)
+
+
+class Infilling(training.Task):
+    """The model reads `window` tokens at a time."""
+
+    kind = "infiller"
+
+    def __init__(self, recipe: Recipe, characters: bool, paragraphs: bool) -> None:
+        self.recipe, self.characters, self.paragraphs = recipe, characters, paragraphs
+        self.window = WINDOW_CHARACTERS if characters else WINDOW_WORDS
+        self.settings = {"characters": characters, "window": self.window}
+
+    def read(self, files: File, encoding: str, skipped: Skipped) -> Iterator[Example]:
+        return examples.texts(files, encoding, self.paragraphs)
+
+    def learn(self, corpus: Corpus, entries: int) -> bytes:
+        self.units = Units.learn(corpus.sample(), entries, self.characters)
+        return self.units.serialised
+
+    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[training.Row]:
+        for _, (text,) in examples:
+            ids = self.units.encode(text)
+            count = math.ceil(len(ids) / self.window)
+            cuts = (len(ids) * piece // count for piece in range(count + 1))
+            yield from ((ids[start:stop],) for start, stop in pairwise(cuts))
+
+    def build(self, size: Size) -> BLM:
+        return build_model(self.units, size, self.window)
+
+    def loss(self, model: BLM, *batch_and_progress: Tensor) -> dict[str, Tensor]:
+        tokens, real = batch_and_progress[0], batch_and_progress[0] != PAD
+        if model.training:
+            unknown = torch.rand(tokens.shape, device=tokens.device) < MADE_UNKNOWN
+            tokens = tokens.masked_fill(unknown & real, UNK)
+        if isinstance(model, LengthBLM):
+            return {"loss": model.loss(tokens)}
+        return {"loss": efficient_loss(model, tokens).sum() / real.sum()}

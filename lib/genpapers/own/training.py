@@ -1,0 +1,257 @@
+"""From a user's examples to a finished folder: the steps that all three kinds of model share."""
+
+import contextlib
+import functools
+import hashlib
+import itertools
+import logging
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from genpapers.errors import UserError
+from genpapers.models.transformer import Size
+from genpapers.own import folder
+from genpapers.own.corpus import Corpus
+from genpapers.own.examples import Example, Skipped
+from genpapers.own.lines import File
+from genpapers.own.options import Options, Recipe
+from genpapers.text import mapped
+from genpapers.text.batches import Batches
+from genpapers.training import device, distributed, loop
+from genpapers.training.device import Hardware
+
+MAX_VALIDATION = 5000  # examples
+VALIDATION_BATCHES = 32  # at the end; the checks on the way read fewer
+SAMPLES = 5
+
+log = logging.getLogger(__name__)
+
+Row = tuple[list[int], ...]  # token ids, for each column of a batch
+
+
+class Task(ABC):
+    """What differs between the kinds of model. `learn` is called before any method below it.
+
+    Attributes:
+        settings: all that is needed, beside the size and the vocabulary, to use the model.
+    """
+
+    kind: ClassVar[str]
+    columns: ClassVar[int] = 1
+    coded: ClassVar[bool] = False  # whether an example starts with a code
+    replay: ClassVar[bool] = False  # see `loop.train`
+
+    recipe: Recipe
+    settings: dict[str, Any]
+
+    @abstractmethod
+    def read(self, files: Any, encoding: str, skipped: Skipped) -> Iterator[Example]:
+        """Yield the examples of the training files, or of the validation files."""
+
+    @abstractmethod
+    def learn(self, corpus: Corpus, entries: int) -> bytes:
+        """Learn a vocabulary of about so many entries, and return it as it is to be saved."""
+
+    @abstractmethod
+    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[Row]:
+        """Yield the rows that the model learns from."""
+
+    @abstractmethod
+    def build(self, size: Size) -> Any:
+        """Return the model before training."""
+
+    @abstractmethod
+    def loss(self, model: Any, *batch_and_progress: Tensor) -> dict[str, Tensor]:
+        """Return a batch's loss, as `loop.Loss` does."""
+
+    def score(
+        self, model: Any, valid: Sequence[Example], loss: float, hardware: Hardware
+    ) -> dict[str, float]:
+        """Return the finished model's validation scores, beyond its loss."""
+        return {}
+
+
+@dataclass
+class Plan:
+    """A training that is ready to start. Under torchrun, the first process sends it to the rest."""
+
+    task: Task
+    key: str
+    vocabulary: bytes
+    size: Size
+    schedule: loop.Schedule
+    columns: list[mapped.Mapped]
+    valid: list[Example]
+    resume_file: Path
+    report: dict[str, Any]
+
+
+def train(task: Task, files: Any, valid: Any, out: File, options: Options) -> dict[str, Any]:
+    """Train a model into the folder `out`, going on from a broken-off run; return its report."""
+    out, hardware = Path(out).expanduser(), device.choose(options.device, options.precision)
+    with contextlib.ExitStack() as held:
+        prepare = functools.partial(_prepare, task, files, valid, out, options, hardware, held)
+        if isinstance(plan := distributed.by_first(prepare), dict):
+            return plan
+        task, schedule = plan.task, plan.schedule
+        batches = Batches(plan.columns, schedule.batch_tokens, options.seed)
+        torch.manual_seed(options.seed)
+        model = task.build(plan.size)
+        steps = schedule.steps or schedule.epochs * len(batches)
+        plan.report["epochs"] = round(steps / len(batches), 3)
+        log.info("Training for %s steps, %g epochs, on %s", f"{steps:,}", plan.report["epochs"],
+                 hardware.describe())  # fmt: skip
+        if schedule.steps:
+            log.warning("To finish in minutes, this reads only part of the text. Set --epochs.")
+
+        loss, validation_loss = functools.partial(task.loss, model), _measure(plan, model, hardware)
+
+        def check() -> dict[str, Any]:
+            value = validation_loss(min(1 + steps // 200, VALIDATION_BATCHES))
+            with tqdm.external_write_mode(file=sys.stderr):
+                log.info("Validation loss %.3f", value)
+            return {"loss": round(value, 4)}
+
+        run = (model, loss, batches, schedule, hardware, plan.resume_file, f"the {task.kind}")
+        history = loop.train(*run, replay=task.replay, check=check if plan.valid else None)
+        plan.report |= history.summary(model)
+        return distributed.by_first(lambda: _finish(plan, model, validation_loss, hardware, out))
+
+
+def _prepare(
+    task: Task,
+    files: Any,
+    valid_files: Any,
+    out: Path,
+    options: Options,
+    hardware: Hardware,
+    held: contextlib.ExitStack,
+) -> Plan | dict[str, Any]:
+    """Claim the folder until `held` closes. Return a plan, or the report of a model to reuse."""
+    skipped = Skipped()
+    examples = _not_empty(task.read(files, options.encoding, skipped), files)
+    given = None if valid_files is None else _read_validation(task, valid_files, options.encoding)
+    work = held.enter_context(folder.claimed(out))
+    if not (options.overwrite or options.reuse):
+        folder.refuse_to_overwrite(out)
+    with tempfile.TemporaryFile(dir=work) as spool:
+        corpus = Corpus(examples, spool, coded=task.coded, hold_out=given is None)
+        # Neither the encoding nor the hardware says what model is wanted.
+        wanted = replace(
+            options, device="", precision="", encoding="", overwrite=False, reuse=False
+        )
+        key = _key(corpus.digest, given and [texts for _, texts in given], task.settings, wanted)
+        if options.reuse and (report := folder.finished_report(out, key)):
+            return report
+        if not options.overwrite:
+            folder.refuse_to_overwrite(out)
+        vocabulary = task.learn(corpus, options.vocabulary or task.recipe.vocabulary)
+        paths = [work / f"column-{index}" for index in range(task.columns)]
+        columns = mapped.write_columns(paths, task.encode(corpus.training(), skipped))
+        valid, held_out = given or [], 0
+        if given is None:
+            distinct: dict[tuple[str, ...], Example] = {}
+            for held_out, example in enumerate(corpus.held_out(), 1):  # noqa: B007
+                if len(distinct) < MAX_VALIDATION:
+                    distinct.setdefault(example[1], example)
+            valid = list(distinct.values())
+        shown = valid[:SAMPLES] or list(itertools.islice(corpus.training(), SAMPLES))
+
+    log.info("Read %s examples, and held out %s of them", f"{corpus.count:,}", f"{held_out:,}")
+    if not len(columns[0]):
+        raise UserError(" ".join(["Nothing is left to learn from.", *skipped.describe()]))
+    for sentence in skipped.describe():
+        log.warning(sentence)
+    if next(task.encode(valid, Skipped()), None) is None:
+        log.warning("There is no text to validate on.")
+        valid = []
+    size, schedule = task.recipe.fit(options, max(map(_count_tokens, columns)))
+    # The state of another kind of device's random generator could not be restored.
+    state = _key(key, vocabulary, size, schedule, hardware.device.partition(":")[0])
+    resume_file = work / f"resume-{state}.safetensors"
+    for other in sorted(set(work.glob("resume-*")) - {resume_file}):
+        log.warning("%s is from other text, settings or hardware, and is left alone.", other)
+    report = {
+        "examples": corpus.count,
+        "held_out": held_out,
+        "skipped": dict(skipped.counts),
+        "sha256": corpus.digest,
+        "settings": task.settings | {"size": asdict(size), "schedule": asdict(schedule)},
+        "seed": options.seed,
+        "samples": [list(texts) for _, texts in shown],
+    }
+    return Plan(task, key, vocabulary, size, schedule, columns, valid, resume_file, report)
+
+
+def _measure(plan: Plan, model: Any, hardware: Hardware) -> Callable[[int], float]:
+    """Return a function that gives the mean loss of so many validation batches."""
+    columns = list(zip(*plan.task.encode(plan.valid, Skipped()), strict=True))
+    budget = max(plan.schedule.batch_tokens // plan.schedule.parts, 1)
+
+    @torch.no_grad()
+    def validation_loss(most_batches: int) -> float:
+        batches, total, tokens = Batches(columns, budget, seed=0), 0.0, 0
+        state = hardware.random_state()
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)  # a loss that hides words hides the same ones each time
+            for rows in batches.rows(0, min(len(batches), most_batches)):
+                inputs = (t.to(hardware.device) for t in (*batches.take(rows), torch.ones(())))
+                weight = batches.predictions(rows)
+                total += weight * float(plan.task.loss(model, *inputs)["loss"])
+                tokens += weight
+        hardware.set_random_state(state)
+        return total / tokens
+
+    return validation_loss
+
+
+def _finish(
+    plan: Plan, model: Any, validation_loss: Callable[[int], float], hardware: Hardware, out: Path
+) -> dict[str, Any]:
+    task, scores = plan.task, {}
+    if plan.valid:
+        loss = validation_loss(VALIDATION_BATCHES)
+        scores = {"loss": loss} | task.score(model, plan.valid, loss, hardware)
+        log.info("On validation: %s", ", ".join(f"{name} {x:.2f}" for name, x in scores.items()))
+    report = plan.report | {"validation": {name: round(x, 4) for name, x in scores.items()}}
+    settings = {"kind": task.kind, "key": plan.key, "size": asdict(plan.size), "report": report}
+    folder.save(out, model, plan.vocabulary, task.settings | settings)
+    plan.resume_file.unlink(missing_ok=True)
+    return report
+
+
+def _read_validation(task: Task, files: Any, encoding: str) -> list[Example]:
+    skipped = Skipped()
+    examples = _not_empty(task.read(files, encoding, skipped), files)
+    kept = list(itertools.islice(examples, MAX_VALIDATION))
+    for number, _ in examples:  # to the end, since only there can aligned files be checked
+        skipped.add(f"coming after the first {MAX_VALIDATION:,}", f"line {number}")
+    for sentence in skipped.describe():
+        log.warning("Validation: %s", sentence)
+    return kept
+
+
+def _not_empty(examples: Iterator[Example], files: Any) -> Iterator[Example]:
+    """Start to read, so that a wrong file is refused before any folder is made."""
+    if (first := next(examples, None)) is None:
+        names = files if isinstance(files, tuple | list) else [files]
+        raise UserError(f"There is no example in {' and '.join(map(str, names))}.")
+    return itertools.chain([first], examples)
+
+
+def _count_tokens(column: mapped.Mapped) -> int:
+    rows, block = range(len(column)), mapped.BLOCK_ROWS
+    return sum(int(column.lengths(rows[at : at + block]).sum()) for at in rows[::block])
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -1,0 +1,97 @@
+"""Translating lines with a model that `train_translator` made."""
+
+import logging
+from collections.abc import Iterable, Iterator
+
+from genpapers.errors import UserError
+from genpapers.glat import methods
+from genpapers.glat.system import MAX_SOURCE_TOKENS, Decoding, System
+from genpapers.own import folder, streams
+from genpapers.own.lines import File
+from genpapers.own.options import check_range
+from genpapers.training.device import choose
+
+BEAM, MASK_PREDICT_PASSES = 5, 4
+MOST = 100  # of beams, passes or candidates
+
+log = logging.getLogger(__name__)
+
+
+class Translator:
+    """A trained translator, on any device. `report` says how it was trained."""
+
+    def __init__(self, model: File, device: str = "auto") -> None:
+        self._hardware = choose(device)
+        self._settings = folder.load(model, "translator")[2]
+        self._model, self._subwords = methods.load(folder.model_file(model), self._hardware.device)
+        self.report = self._settings["report"]
+
+    def translate(
+        self,
+        lines: Iterable[str],
+        beam: int | None = None,
+        passes: int | None = None,
+        candidates: int = 1,
+    ) -> list[str]:
+        """Return one line for each line, and an empty one for a blank one.
+
+        Args:
+            beam: for AT, the beam's width; 1 is greedy. By default 5.
+            passes: for NAT, GLAT and Mask-Predict. By default 4 for the last, else 1.
+            candidates: for the same three, how many lengths to try.
+        """
+        return list(self.stream(lines, beam, passes, candidates, live=False))
+
+    def stream(
+        self,
+        lines: Iterable[str],
+        beam: int | None = None,
+        passes: int | None = None,
+        candidates: int = 1,
+        *,
+        name: str = "The input",
+        live: bool = True,
+    ) -> Iterator[str]:
+        """Yield the same lines as they are ready. `name` and `live` are `streams.answers`'s."""
+        how = self._decoding(beam, passes, candidates)
+        system = System(self._model, how, stretch=self._settings["stretch"])
+        # A batch has a row for each of a sentence's beams or candidates.
+        budget = self._hardware.decoding_tokens // (1 + how.beam * how.candidates // 8)
+        is_at, done = self._settings["method"]["family"] == "at", 0
+
+        def answer(sources: list[list[int]]) -> list[str]:
+            nonlocal done
+            outputs = system.translate(sources, budget)
+            for number, (source, output) in enumerate(zip(sources, outputs, strict=True), done + 1):
+                if is_at and len(output) >= system.limit(len(source)):
+                    log.warning("%s, line %d: the translation ran on, and is cut.", name, number)
+            done += len(sources)
+            return self._subwords.decode(outputs)
+
+        return streams.answers(lines, self._parse, answer, name, live)
+
+    def _parse(self, line: str) -> list[int]:
+        [tokens] = self._subwords.encode([line])
+        if len(tokens) > MAX_SOURCE_TOKENS:
+            raise UserError(
+                f"it has {len(tokens):,} tokens, and the limit is {MAX_SOURCE_TOKENS}. "
+                f"Give one sentence a line."
+            )
+        return tokens
+
+    def _decoding(self, beam: int | None, passes: int | None, candidates: int) -> Decoding:
+        method = self._settings["method"]
+        for name, value, family, takers in (
+            ("beam", beam, "at", "at"),
+            ("passes", passes, "nat", "nat, glat or mask-predict"),
+            ("candidates", candidates, "nat", "nat, glat or mask-predict"),
+        ):
+            check_range(name, value, 1, MOST)
+            if value not in (None, 1) and method["family"] != family:
+                raise UserError(f"--{name} needs a model that was trained with --method {takers}.")
+        return Decoding(
+            beam=beam or (BEAM if method["family"] == "at" else 1),
+            passes=passes or (MASK_PREDICT_PASSES if method["inputs"] == "mask" else 1),
+            candidates=candidates,
+            blank_penalty=self._settings["blank_penalty"],
+        )
