@@ -3,14 +3,14 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from genpapers.models import lexicon
+from genpapers.models import softmax
 from genpapers.models.lexicon import Lexicon
 from genpapers.text.special import EOS, FIRST_WORD
 
 
 @pytest.fixture(autouse=True)
 def several_parts(monkeypatch):
-    monkeypatch.setattr(lexicon, "logit_rows", lambda weight: 4)
+    monkeypatch.setattr(softmax, "logit_rows", lambda weight: 4)
 
 
 @pytest.mark.parametrize("smooth", [0.0, 0.1])
@@ -32,3 +32,21 @@ def test_decoding_scores_only_words_and_what_the_model_emits():
     assert_close(words.best(states), allowed[index])
     assert_close(words.best_with_log_probability(states), (allowed[index], scores))
     assert_close(words.log_probability(states, allowed[index]), scores)
+
+
+def test_shared_softmaxes_match_autograd_through_the_logits():
+    words, states = Lexicon(30, 8, emits=(EOS,)), torch.randn(6, 8, requires_grad=True)
+    rows, tokens = torch.tensor([4, 1, 4, 4, 0]), torch.tensor([EOS, 12, 29, 29, FIRST_WORD])
+    ours = words.shared_log_probabilities(states, rows, tokens)
+    theirs = words.logits(states).log_softmax(-1)[rows, tokens]
+    assert_close(ours, theirs)
+    upstream, leaves = torch.randn(5), [states, words.weight]
+    assert_close(
+        *(torch.autograd.grad(x, leaves, upstream) for x in (ours, theirs))
+    )
+
+
+def test_a_common_tokens_gradient_adds_up_in_bfloat16():
+    words = Lexicon(30, 4).bfloat16()
+    words(torch.full((1024,), 9)).sum().backward()
+    assert words.weight.grad[9].tolist() == [1024 * 4**0.5] * 4

@@ -7,11 +7,13 @@ from torch.testing import assert_close
 
 from genpapers.errors import UserError
 from genpapers.glat.methods import AT
-from genpapers.models.attention import CrossAttention, padding_mask
+from genpapers.models.attention import CrossAttention, attend, padding_mask
 from genpapers.models.dropout import same_dropout
+from genpapers.models.packed import fix
 from genpapers.models.positions import MAX_POSITIONS, Positions, rotate
 from genpapers.models.translator import CachedSteps
 from genpapers.text.special import BOS, EOS
+from genpapers.training.device import fused_attention_is_slow
 from helpers import TINY, batch, scrambled
 
 
@@ -38,16 +40,24 @@ def test_too_many_positions_are_refused():
         Positions(8, 8)(torch.zeros(1, 2, 8), start=MAX_POSITIONS - 1)
 
 
-def test_cached_steps_equal_an_uncached_pass_through_any_reordering():
+@pytest.mark.parametrize("prepare", [lambda model: model, fix])
+@pytest.mark.parametrize(
+    "orders",
+    [
+        [[0, 1, 2], [2, 0, 0, 1], [0, 2, 1, 3], [3, 1], [1, 0], [1]],
+        [[0, 0, 1, 1, 2, 2], [1, 0, 3, 3, 4, 5], [0, 0, 1, 1, 4, 5], [4, 5, 4], [2, 2], [0]],
+    ],
+)
+def test_cached_steps_equal_an_uncached_pass_through_any_reordering(prepare, orders):
     """Trap 16. The uncached pass reads the whole target, so this also checks its causal mask."""
     model, source, target = scrambled(AT), batch(5, 2, 7), batch(6, 6, 6)
     expected = model.lexicon.logits(
         model.teacher_force(model.remember(source), target)[0].flatten(0, 1)
     )
     expected = expected.view(3, 7, -1)
-    steps, rows = CachedSteps(model, source), torch.arange(3)
+    steps, rows = CachedSteps(prepare(model), source), torch.arange(3)
     assert_close(steps.step(torch.full((3,), BOS)), expected[:, 0])
-    for t, order in enumerate([[0, 1, 2], [2, 0, 0, 1], [0, 2, 1, 3], [3, 1], [1, 0], [1]]):
+    for t, order in enumerate(orders):
         steps.reorder(torch.tensor(order))
         rows = rows[order]
         assert_close(steps.step(target[rows, t]), expected[rows, t + 1], atol=1e-4, rtol=1e-4)
@@ -69,3 +79,12 @@ def test_dropout_repeats_only_when_asked():
         first, second = encode(), encode()
     assert_close(first, second)
     assert not torch.allclose(first, encode())
+
+
+@pytest.mark.parametrize("masked", [True, False])
+def test_plain_attention_equals_torchs_kernel(masked):
+    queries, keys, values = torch.randn(9, 2, 3, 32), *torch.randn(2, 9, 2, 20, 32)
+    assert fused_attention_is_slow(queries, keys)
+    mask = padding_mask(torch.rand(9, 20) < 0.8, torch.float32) if masked else None
+    expected = torch.nn.functional.scaled_dot_product_attention(queries, keys, values, mask)
+    assert_close(attend(queries, keys, values, mask), expected.transpose(1, 2).flatten(2))

@@ -21,7 +21,7 @@ class Convolutional(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         """Return the logit of being positive, for each row of (batch, time)."""
         windows = F.pad(tokens, (1, 1), value=PAD).unfold(1, 3, 1)
-        answers = self.filters(self.words.frequent(windows).flatten(2)).relu()
+        answers = self.filters(self.words(windows).flatten(2)).relu()
         return self.output((answers * (tokens != PAD)[..., None]).amax(1))[:, 0].float()
 
 
@@ -37,7 +37,7 @@ class Attentive(nn.Module):
 
     def weights(self, tokens: Tensor) -> Tensor:
         """Return the attention over the words of (batch, time)."""
-        inputs = self.words.frequent(tokens)
+        inputs = self.words(tokens)
         features = torch.cat([inputs, self.lstm(inputs, inputs, tokens != PAD)], dim=-1)
         return (
             self.attention(features)[..., 0]
@@ -52,5 +52,5 @@ class Attentive(nn.Module):
         The attention weighs the words' own vectors. An LSTM's state can carry the sentiment to any
         later word, so attention over states need not rest on the words that should be masked.
         """
-        votes = self.output(self.words.frequent(tokens))[..., 0].float()
+        votes = self.output(self.words(tokens))[..., 0].float()
         return (self.weights(tokens) * votes).sum(1)

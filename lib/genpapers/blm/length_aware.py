@@ -40,7 +40,7 @@ class LengthBLM(BLM):
 
     def read(self, canvas: Tensor) -> tuple[Tensor, Tensor]:
         """Return the states of a canvas, and the first layer's own loss."""
-        inputs = self.embed(canvas) + self.lengths.frequent((-canvas).clamp_min(0))
+        inputs = self.embed(canvas) + self.lengths((-canvas).clamp_min(0))
         inputs, spelling = self.reader(canvas, inputs)
         return self.encoder(inputs, padding_mask(canvas != PAD, inputs.dtype)), spelling
 
@@ -81,6 +81,6 @@ class LengthBLM(BLM):
 
     def _joint(self, states: Tensor, left: Tensor, right: Tensor) -> Tensor:
         """Return log p(w, l | b) for every w, at places with so many hidden tokens on each side."""
-        place = torch.cat([states, self.lefts.frequent(left), self.rights.frequent(right)], dim=-1)
+        place = torch.cat([states, self.lefts(left), self.rights(right)], dim=-1)
         words = self.lexicon.logits(self.split(place)).float().log_softmax(-1)
         return words - (left + 1 + right)[:, None].log()

@@ -28,20 +28,12 @@ class Bidirectional(nn.Module):
 
     def embed(self, tokens: Tensor) -> Tensor:
         """Embed (...) entries as (..., width). All blanks look alike."""
-        return self.lexicon.frequent(tokens.masked_fill(tokens < 0, BLANK))
+        return self.lexicon(tokens.masked_fill(tokens < 0, BLANK))
 
     def encode(self, canvas: Tensor) -> Tensor:
         """Return z, the state of each entry of (batch, time). A blank takes one position."""
         inputs = self.embed(canvas)
         return self.encoder(inputs, padding_mask(canvas != PAD, inputs.dtype))
-
-    def word_log_probs(self, states: Tensor, entries: Tensor, words: Tensor) -> Tensor:
-        """Return log softmax(W z)[word] for pairs of a row of `states` and a word.
-
-        The words that one blank hides share its softmax, which is the model's largest cost.
-        """
-        used, which = entries.unique(return_inverse=True)
-        return self.lexicon.logits(states[used]).log_softmax(-1)[which, words].float()
 
 
 class AnyOrder(Bidirectional, ABC):
@@ -99,7 +91,7 @@ class BLM(AnyOrder):
         """Return log p(w, l, r | b) of words that have so many hidden words on either side."""
         splits = 2 * (left > 0) + (right > 0)
         around = self._around(states[blanks], words).gather(1, splits[:, None])[:, 0]
-        return self.word_log_probs(states, blanks, words) + around
+        return self.lexicon.shared_log_probabilities(states, blanks, words) + around
 
     def options(
         self, states: Tensor, sizes: Tensor, spare: Tensor, choose: Choose

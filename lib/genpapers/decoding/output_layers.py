@@ -34,7 +34,7 @@ class FullSoftmax(OutputLayer):
         self.words = nn.Linear(width, vocabulary)
 
     def log_probability(self, states: Tensor, words: Tensor) -> Tensor:
-        rows = 4 * logit_rows(self.words.weight)  # a part's logits stay in the processor's cache
+        rows = 2 * logit_rows(self.words.weight)  # a part's logits stay in the processor's cache
         parts = zip(states.split(rows), words.split(rows), strict=True)
         return torch.cat([_log_softmax_at(self.words(part), own) for part, own in parts])
 

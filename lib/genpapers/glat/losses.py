@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from genpapers.glat import ctc
@@ -18,7 +17,7 @@ from genpapers.glat.glancing import (
 )
 from genpapers.glat.model import Encoded, OnePass, make_slots
 from genpapers.models.dropout import same_dropout
-from genpapers.models.lexicon import cross_entropy
+from genpapers.models.lexicon import cross_entropy, look_up
 from genpapers.models.translator import LABEL_SMOOTHING
 from genpapers.text.special import PAD
 
@@ -186,7 +185,5 @@ def _train_pass(
 
 def _ctc_scores(model: OnePass, states: Tensor, target: Tensor) -> Tensor:
     """Return the logits of the target's own tokens and the blank, (batch, slots, 2T + 1)."""
-    # Looked up in float32: the blank's gradient is a sum of thousands of like terms, which a CPU
-    # would add up in bfloat16, where the sum soon stops growing.
-    vectors = F.embedding(ctc.state_tokens(target), model.lexicon.weight.float())
+    vectors = look_up(ctc.state_tokens(target), model.lexicon.weight)
     return (states @ vectors.to(states.dtype).mT).float()

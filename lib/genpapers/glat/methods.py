@@ -10,6 +10,7 @@ from torch import Tensor
 from genpapers.glat.glancing import Glancing
 from genpapers.glat.losses import ctc_loss, glm_loss
 from genpapers.glat.model import Inputs, OnePass
+from genpapers.models.packed import fix
 from genpapers.models.transformer import Size
 from genpapers.models.translator import Translator
 from genpapers.text.subwords import Subwords
@@ -67,5 +68,4 @@ def load(path: Path, device: str) -> tuple[Model, Subwords]:
     method = Method(settings["method"]["family"], settings["method"]["inputs"])
     model = method.build(len(subwords), Size(**settings["size"]))
     model.load_state_dict(tensors)
-    model.to(device).eval().lexicon.fix()
-    return model, subwords
+    return fix(model.to(device)), subwords

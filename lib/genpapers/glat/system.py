@@ -9,11 +9,9 @@ from genpapers.glat import ctc, decoding
 from genpapers.glat.methods import Model
 from genpapers.glat.model import OnePass
 from genpapers.models.positions import MAX_POSITIONS
-from genpapers.models.translator import CachedSteps, Translator
-from genpapers.search.beam import beam_search
-from genpapers.search.greedy import greedy_search
+from genpapers.models.translator import Translator
+from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, map_batches, pad, unpad
-from genpapers.text.special import BOS, EOS
 
 MAX_SOURCE_TOKENS = 500
 
@@ -66,12 +64,8 @@ class System:
         source = pad(sources).to(self.model.lexicon.weight.device)
         if isinstance(self.model, OnePass):
             return unpad(self._fill_slots(self.model, source, lengths))
-        steps, first = CachedSteps(self.model, source), source.new_full((len(source), 1), BOS)
-        limits = [self.limit(len(sentence)) for sentence in sources]  # its own, not the batch's
-        if self.how.beam == 1:
-            return greedy_search(steps, first, limits, EOS)
-        found = beam_search(steps, first, limits, EOS, width=self.how.beam, narrowing=True)
-        return [best.tokens for (best,) in found]
+        limits = [2 * len(sentence) + 10 for sentence in sources]  # its own, not the batch's
+        return self.model.translate(source, limits, Strategy(beam=self.how.beam, narrowing=True))
 
     def _fill_slots(
         self, model: OnePass, source: torch.Tensor, given: list[int] | None

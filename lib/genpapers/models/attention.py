@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from genpapers.models.positions import Rotation, rotate
-from genpapers.training.device import attention_is_slow
+from genpapers.training.device import fused_attention_is_slow
 
 
 @dataclass
@@ -42,10 +42,13 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -
 
     Takes (batch, heads, time, head width) and returns (batch, time, width).
     """
-    if attention_is_slow(queries):
-        mask = None if mask is None else mask.float()
-        return attend(queries.float(), keys.float(), values.float(), mask).to(queries.dtype)
-    return F.scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2).flatten(2)
+    if fused_attention_is_slow(queries, keys):
+        scores, scale = queries @ keys.mT, queries.size(3) ** -0.5  # (batch, heads, time, keys)
+        scores = scores * scale if mask is None else mask.add(scores, alpha=scale)
+        found = scores.softmax(-1) @ values
+    else:
+        found = F.scaled_dot_product_attention(queries, keys, values, mask)
+    return found.transpose(1, 2).flatten(2)
 
 
 def split_heads(features: Tensor, heads: int) -> Tensor:
@@ -92,8 +95,11 @@ class CrossAttention(nn.Module):
 
     def remember(self, encoded: Tensor) -> KeysValues:
         """Project the encoder's output, (batch, source time, width)."""
-        return KeysValues(*split_heads(self.key_value(encoded), 2 * self.heads).chunk(2, dim=1))
+        both = split_heads(self.key_value(encoded), 2 * self.heads)
+        return KeysValues(*(half.contiguous() for half in both.chunk(2, dim=1)))
 
     def forward(self, states: Tensor, source: KeysValues, mask: Tensor) -> Tensor:
-        queries = split_heads(self.query(states), self.heads)
-        return self.output(attend(queries, source.keys, source.values, mask))
+        """Neighbouring rows may share one source, as the rows of a beam do."""
+        queries = self.query(states).view(mask.size(0), -1, states.size(2))
+        found = attend(split_heads(queries, self.heads), source.keys, source.values, mask)
+        return self.output(found.view(states.shape))

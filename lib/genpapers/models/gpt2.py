@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from genpapers.errors import UserError
 from genpapers.models.causal import CausalModel
-from genpapers.models.packed import PackedLinear, pack
+from genpapers.models.packed import PackedLinear, fix
 from genpapers.models.transformer import Block, Size
 
 # The published names of the weights, and ours.
@@ -67,9 +67,8 @@ class GPT2(CausalModel):
 
     def fix(self) -> "GPT2":
         """Lay the matrices out for fast decoding. The model cannot be trained or moved after."""
-        self.head = PackedLinear(self.words.weight)
-        pack(self.blocks)
-        return self.requires_grad_(False)
+        self.head = PackedLinear(self.words.weight, None, keep_weights=False)
+        return fix(self, keep_weights=False)
 
 
 def load(folder: Path) -> GPT2:

@@ -1,16 +1,12 @@
-"""One matrix that embeds tokens and scores them.
-
-The logits of a batch are the largest tensor in a small model, so they are made a few rows at a
-time and never kept.
-"""
+"""One matrix that embeds tokens and scores them."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from genpapers.models.softmax import log_normalisers, summed_log_normaliser
 from genpapers.text.special import FIRST_WORD
 from genpapers.training.device import argmax, fixed_linear, logit_rows
 
@@ -35,12 +31,8 @@ class Lexicon(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Embed (...) token ids as (..., width), with features of about unit size."""
-        return F.embedding(tokens, self.weight) * self.weight.size(1) ** 0.5
-
-    def frequent(self, tokens: Tensor) -> Tensor:
-        """Embed tokens of which a batch holds hundreds, whose gradient bfloat16 cannot add up."""
-        scale = self.weight.size(1) ** 0.5
-        return (F.embedding(tokens, self.weight.float()) * scale).to(self.weight.dtype)
+        weight = self.weight
+        return look_up(tokens, weight).mul_(weight.size(1) ** 0.5).to(weight.dtype)
 
     def logits(self, states: Tensor) -> Tensor:
         """Score (rows, width) as (rows, vocabulary), for decoding."""
@@ -73,13 +65,22 @@ class Lexicon(nn.Module):
         ]
         return torch.cat(scores).view(tokens.shape).float()
 
+    def shared_log_probabilities(self, states: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
+        """Return log softmax(W h)[token] for pairs of a row of `states` and a token, to train on.
+
+        Pairs with the same row share its softmax, which is a small model's largest cost.
+        """
+        used, which = rows.unique(return_inverse=True)
+        normalisers = log_normalisers(states[used], self.weight, self.forbidden)
+        return (look_up(tokens, self.weight) * look_up(rows, states)).sum(-1) - normalisers[which]
+
     def cross_entropy(self, states: Tensor, tokens: Tensor, keep: Tensor, smooth: float) -> Tensor:
         """Return `cross_entropy` under these embeddings."""
         return cross_entropy(states, self.weight, tokens, keep, smooth)
 
     def log_normaliser(self, states: Tensor, share: Tensor) -> Tensor:
         r"""Return :math:`\sum_t \text{share}_t \log \sum_v e^{w_v h_t}`, a scalar."""
-        return _LogNormaliser.apply(states.flatten(0, -2), self.weight, share.flatten())
+        return summed_log_normaliser(states, self.weight, share)
 
     def logits_in_parts(self, states: Tensor) -> Iterator[Tensor]:
         """Yield the `logits` of (..., width), a few rows at a time."""
@@ -101,30 +102,18 @@ def cross_entropy(
         smooth: epsilon, the probability that is spread over the whole vocabulary.
     """
     share = keep / keep.sum().clamp_min(1)
-    aim = torch.lerp(F.embedding(tokens, weight), weight.mean(0), smooth)
-    normaliser = _LogNormaliser.apply(states.flatten(0, -2), weight, share.flatten())
-    return normaliser - ((aim * states).sum(-1) * share).sum()
+    right = (look_up(tokens, weight) * states).sum(-1)
+    if smooth:
+        right = right.lerp((weight.mean(0) * states).sum(-1).to(right.dtype), smooth)
+    return summed_log_normaliser(states, weight, share) - (right * share).sum()
 
 
-class _LogNormaliser(torch.autograd.Function):
-    """The gradient of a log-sum-exp is the softmax, so take it while each part is in the cache."""
+def look_up(tokens: Tensor, weight: Tensor) -> Tensor:
+    """Return each token's row of `weight`, in float32 at least.
 
-    @staticmethod
-    def forward(context: Any, states: Tensor, weight: Tensor, share: Tensor) -> Tensor:
-        total = share.new_zeros(())
-        state_gradients, weight_gradient = [], torch.zeros_like(weight, dtype=share.dtype)
-        rows = logit_rows(weight)
-        for part, part_share in zip(states.split(rows), share.split(rows), strict=True):
-            logits = part @ weight.T  # (rows, vocabulary)
-            probabilities = logits.softmax(-1)
-            total += part_share @ (logits.amax(-1) - probabilities.amax(-1).to(total.dtype).log())
-            scale = part_share[:, None].to(part.dtype)
-            state_gradients.append(probabilities @ weight * scale)
-            weight_gradient += probabilities.T @ (part * scale)
-        context.save_for_backward(torch.cat(state_gradients), weight_gradient.to(weight.dtype))
-        return total
-
-    @staticmethod
-    def backward(context: Any, *upstream: Tensor) -> tuple[Tensor, Tensor, None]:
-        state_gradient, weight_gradient = context.saved_tensors
-        return state_gradient * upstream[0], weight_gradient * upstream[0], None
+    A common token's gradient is a sum of hundreds of like terms. A CPU would add those up in
+    bfloat16, where the sum soon stops growing.
+    """
+    if weight.dtype == torch.bfloat16:
+        weight = weight.float()
+    return F.embedding(tokens, weight)

@@ -1,7 +1,7 @@
 """Beam search."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 
 from genpapers.errors import UserError
 from genpapers.search.steps import Prefixes, Rule, Steps, all_banned, check_limits
+from genpapers.training.device import largest
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,30 @@ class Beam:
         return len(self.finished) < self.n_best or hope > self.finished[-1].score
 
 
+def beam_step(totals: Tensor, log_probs: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    r"""Extend every prefix by every token, and keep each sentence's `count` best, best first.
+
+    .. math:: \log p(y_{\le t}) = \log p(y_{<t}) + \log p(y_t \mid y_{<t})
+
+    Args:
+        totals: (sentences, places), the log-probability of each prefix.
+        log_probs: (sentences, places, vocabulary), that of the token after each prefix.
+        count: at most places × vocabulary.
+
+    Returns:
+        The new totals, the place of the prefix that each extends, and its new token. Each is
+        (sentences, count).
+
+    >>> totals, log_probs = torch.tensor([[-1.0, -2.0]]), torch.tensor([[[-3, -1], [-0.5, -4]]])
+    >>> [part.tolist() for part in beam_step(totals, log_probs, count=2)]
+    [[[-2.0, -2.5]], [[0, 1]], [[1, 0]]]
+    """
+    vocabulary = log_probs.size(2)
+    candidates = (totals[:, :, None] + log_probs).flatten(1)  # (sentences, places × vocabulary)
+    totals, picked = largest(candidates, count)
+    return totals, picked // vocabulary, picked % vocabulary
+
+
 def beam_search(
     model: Steps,
     prompts: Tensor,
@@ -72,6 +97,7 @@ def beam_search(
     alpha: float = 1.0,
     n_best: int = 1,
     narrowing: bool = False,
+    step: Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor, Tensor]] = beam_step,
 ) -> list[list[Hypothesis]]:
     r"""Keep the `width` likeliest prefixes of each row; return its `n_best` outputs, best first.
 
@@ -79,8 +105,8 @@ def beam_search(
 
     The length counts EOS. A finished output's place goes to the next candidate, as in fairseq and
     transformers, unless the beam is `narrowing`. A beam of one always narrows, and so is greedy.
-    `rule` sees log-probabilities, and must not raise any. The other arguments are those of
-    `greedy_search`.
+    `rule` sees log-probabilities, and must not raise any. `step` can be a reader's own
+    `beam_step`. The other arguments are those of `greedy_search`.
     """
     if not (1 <= n_best <= width and alpha >= 0):
         raise UserError(f"A beam needs 1 <= n_best <= width and 0 <= alpha; got {n_best=}, "
@@ -90,18 +116,15 @@ def beam_search(
     prefixes, searching, tokens = Prefixes(model, prompts, rule), beams, prompts[:, -1]
     totals = torch.zeros(len(beams), 1, device=prompts.device)  # (sentences, places)
     while searching:
-        log_probs = prefixes.step(tokens, normalise=True)  # (sentences × places, vocabulary)
+        places = totals.size(1)
+        log_probs = prefixes.step(tokens, normalise=True).view(len(searching), places, -1)
         # Each prefix has one EOS, so these candidates always hold `width` that go on.
-        places, choices = totals.size(1), min(width + 1, log_probs.size(1))
-        log_probs, words = log_probs.topk(choices)
-        candidates = (totals.view(-1, 1) + log_probs).view(len(searching), places * choices)
-        totals, picked = candidates.topk(min(width + places, places * choices))
-        parents = picked // choices
-        tokens = words.view(len(searching), -1).gather(1, picked)
+        count = min(width + places, places * log_probs.size(2))
+        totals, parents, tokens = step(totals, log_probs, count)
 
-        steps = zip(searching, totals.tolist(), parents.tolist(), tokens.tolist(), strict=True)
+        found = zip(searching, totals.tolist(), parents.tolist(), tokens.tolist(), strict=True)
         going_on = {
-            i: ranks for i, (beam, *step) in enumerate(steps) if (ranks := beam.advance(*step))
+            i: ranks for i, (beam, *own) in enumerate(found) if (ranks := beam.advance(*own))
         }
         searching = [searching[index] for index in going_on]
         if searching:  # keep the rows rectangular: a spare place gets rank -1, and no probability

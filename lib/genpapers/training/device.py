@@ -1,6 +1,9 @@
 """All that depends on the kind of hardware: the choice of it, and its fast paths."""
 
 import ctypes
+import functools
+import math
+import os
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +15,13 @@ from torch import Tensor
 
 from genpapers.errors import UserError
 
+# oneDNN compiles a kernel for each shape of product, and a training has more shapes than it keeps.
+for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(variable, "4096")
+
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+BLOCK = 64  # columns whose maximum is taken at once
+SMALL_PRODUCT = 1 << 19  # multiplications that take as long as a call to oneDNN does
 
 
 @dataclass(frozen=True)
@@ -43,12 +52,8 @@ class Hardware:
             torch.cuda.set_device(torch.device(self.device).index or 0)
             # cuDNN's attention plans anew for every shape, and our batches have many shapes.
             torch.backends.cuda.enable_cudnn_sdp(False)
-        elif platform.libc_ver()[0] == "glibc":
-            # Keep freed tensors in the process: the next step wants the same memory again.
-            trim_threshold, mmap_threshold = -1, -3  # parameter numbers from malloc.h
-            libc = ctypes.CDLL(None)
-            libc.mallopt(trim_threshold, 1 << 30)
-            libc.mallopt(mmap_threshold, 1 << 25)
+        else:
+            keep_freed_memory()
 
     def synchronise(self) -> None:
         """Wait until the device has done all the work that it was given."""
@@ -96,6 +101,16 @@ def _has_bfloat16(device: str) -> bool:
     return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+@functools.cache
+def keep_freed_memory() -> None:
+    """Stop glibc from handing large blocks back: the next step wants the same memory again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # parameter numbers from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 1 << 30)
+        libc.mallopt(mmap_threshold, 1 << 25)
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Compute on a single CPU thread within this block."""
@@ -107,9 +122,15 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def attention_is_slow(queries: Tensor) -> bool:
-    """Say whether to attend in float32: the CPU's bfloat16 kernel is ten times slower."""
-    return queries.is_cpu and queries.dtype != torch.float32
+def fused_attention_is_slow(queries: Tensor, keys: Tensor) -> bool:
+    """Say whether two plain products beat torch's kernel, for (batch, heads, time, head width).
+
+    On a CPU they do in bfloat16, and in a step of a large search.
+    """
+    if not queries.is_cpu:
+        return False
+    batch, _, time, width = queries.shape
+    return queries.dtype == torch.bfloat16 or (batch >= 8 >= time and keys.size(2) * width > 400)
 
 
 def argmax(logits: Tensor) -> Tensor:
@@ -119,6 +140,21 @@ def argmax(logits: Tensor) -> Tensor:
     return logits.max(-1).indices
 
 
+def largest(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Return `topk` of (rows, columns). On a CPU, that looks at one number at a time.
+
+    A maximum is vectorised, and the best columns lie in the blocks with the best maxima.
+    """
+    if not rows.is_cpu or rows.numel() < 1 << 16 or rows.size(1) < 4 * count * BLOCK:
+        return rows.topk(count)
+    whole = rows.size(1) // BLOCK * BLOCK
+    blocks = rows[:, :whole].unflatten(1, (-1, BLOCK)).amax(2).topk(count).indices
+    columns = (BLOCK * blocks[:, :, None] + torch.arange(BLOCK)).flatten(1)
+    columns = torch.cat([columns, torch.arange(whole, rows.size(1)).expand(len(rows), -1)], dim=1)
+    values, picked = rows.gather(1, columns).topk(count)
+    return values, columns.gather(1, picked)
+
+
 def sort_descending(rows: Tensor) -> Tensor:
     """Return each row's values, largest first. On a CPU, NumPy sorts twenty times faster."""
     if rows.is_cpu and rows.dtype == torch.float32:
@@ -126,32 +162,30 @@ def sort_descending(rows: Tensor) -> Tensor:
     return rows.sort(descending=True).values
 
 
-def packed_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
-    """Return x -> x Wᵀ for a large matrix that will not change, without gradients.
+def fixed_linear(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
+    """Return x -> x Wᵀ + b for weights that will not change, without gradients.
 
-    An ordinary product rearranges the matrix at every call. On x86, oneDNN can do so once.
+    An ordinary product rearranges the matrix at every call. On x86, oneDNN can do so once. A few
+    rows against a small matrix, as in a step of a search, are quicker with a transposed copy.
     """
+    weight, bias = weight.detach(), None if bias is None else bias.detach()
     x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    if not (weight.is_cpu and x86 and torch.backends.mkldnn.is_available()):
-        transposed = weight.detach().T.contiguous()
-        return lambda rows: rows @ transposed
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach())
-    product = torch.ops.mkldnn._linear_pointwise.default
-    return lambda rows: product(rows, packed, None, "none", [], "")
+    can_pack = weight.is_cpu and x86 and torch.backends.mkldnn.is_available()
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight) if can_pack else None
+    few = SMALL_PRODUCT // len(weight) if can_pack else math.inf  # numbers in x
+    transposed = weight.T.contiguous() if few >= weight.size(1) else None
 
+    def linear(states: Tensor) -> Tensor:
+        if transposed is None or states.numel() > few:
+            return torch.ops.mkldnn._linear_pointwise.default(states, packed, bias, "none", [], "")
+        return states.matmul(transposed) if bias is None else states.matmul(transposed).add_(bias)
 
-def fixed_linear(weight: Tensor) -> Callable[[Tensor], Tensor]:
-    """Do the same for a small model's matrix, which stays in the processor's cache.
-
-    There a single row, as in a step of greedy search, is quickest against a plain transposed copy.
-    """
-    transposed, packed = weight.detach().T.contiguous(), packed_linear(weight)
-    return lambda rows: rows @ transposed if len(rows) == 1 else packed(rows)
+    return linear
 
 
 def logit_rows(weight: Tensor) -> int:
     """Return how many rows of logits to hold at once; on a CPU, as many as stay in its cache."""
-    return max(128, (1 << 20 if weight.is_cpu else 1 << 28) // len(weight))
+    return max(128, (1 << 23 if weight.is_cpu else 1 << 29) // (len(weight) * weight.itemsize))
 
 
 class _CudaGraphs:

@@ -33,10 +33,10 @@ class Pythia(EncoderDecoder):
 
     def read(self, damaged: Tensor) -> tuple[Memory, Tensor, Tensor]:
         """Encode (batch, time); return the memory, the gap's states and the first layer's loss."""
-        inputs = self.lexicon.frequent(damaged)
+        inputs = self.lexicon(damaged)
         if self.words is not None:
             word_ids = pad([self._word_ids(self.words, row) for row in damaged.tolist()])
-            inputs = inputs + self.word_lexicon.frequent(word_ids.to(damaged.device))
+            inputs = inputs + self.word_lexicon(word_ids.to(damaged.device))
         inputs, spelling = self.reader(damaged, inputs)
         mask = padding_mask(damaged != PAD, inputs.dtype)
         states = self.encoder(inputs, mask)
@@ -48,7 +48,7 @@ class Pythia(EncoderDecoder):
 
     def spell(self, memory: Memory, in_gap: Tensor, before: Tensor) -> Tensor:
         """Return the decoder's states, given (batch, time) letters that come before each step."""
-        inputs = self.lexicon.frequent(before) + in_gap[:, : before.size(1)]
+        inputs = self.lexicon(before) + in_gap[:, : before.size(1)]
         return self.decoder(inputs, causal_mask(inputs), memory)
 
     def loss(self, tokens: Tensor) -> Tensor:

@@ -3,13 +3,11 @@
 import itertools
 from collections.abc import Sequence
 
-import torch
-
 from genpapers.blm.baselines.seq2seq import Seq2seq
-from genpapers.models.translator import CachedSteps, Translator
+from genpapers.models.translator import Translator
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, map_batches, pad
-from genpapers.text.special import BLANK, BOS, EOS
+from genpapers.text.special import BLANK
 
 BATCH_TOKENS = 8192
 
@@ -35,7 +33,6 @@ def fill(
     return merged
 
 
-@torch.inference_mode()
 def translate(
     model: Translator, sources: Sentences, limits: Sequence[int], strategy: Strategy
 ) -> list[list[int]]:
@@ -43,7 +40,6 @@ def translate(
 
     def translate_rows(rows: list[int]) -> Sentences:
         source = pad([sources[row] for row in rows]).to(model.lexicon.weight.device)
-        first, own = source.new_full((len(rows), 1), BOS), [limits[row] for row in rows]
-        return strategy.decode(CachedSteps(model, source), first, own, EOS, torch.Generator())
+        return model.translate(source, [limits[row] for row in rows], strategy)
 
     return map_batches(translate_rows, list(map(len, sources)), BATCH_TOKENS // strategy.beam)

@@ -17,6 +17,7 @@ from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.likelihood import efficient_loss
 from genpapers.blm.model import BLM, AnyOrder
 from genpapers.models.causal import LanguageModel
+from genpapers.models.packed import fix
 from genpapers.models.transformer import Size
 from genpapers.runs.job import Job
 from genpapers.text import greek
@@ -121,9 +122,7 @@ class TextTraining(Trained[Any]):
         return {"loss": model.lexicon.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)}
 
     def load(self, cache: Path) -> Any:
-        model = super().load(cache)
-        model.lexicon.fix()
-        return model
+        return fix(super().load(cache))
 
 
 def states_before(model: LanguageModel | LSTM | TCN, tokens: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 from genpapers.decoding.classes import frequency_bins
 from genpapers.decoding.output_layers import ClassSoftmax, FullSoftmax, OutputLayer, TreeSoftmax
 from genpapers.metrics.timing import time_interleaved
-from genpapers.models.packed import pack
+from genpapers.models.packed import fix
 from genpapers.runs.job import Job
 from genpapers.training.device import Hardware
 
@@ -49,7 +49,7 @@ class LayerTiming(Job):
             "huffman": TreeSoftmax(WIDTH, counts),
         }
         for layer in layers.values():
-            pack(layer.to(device), keep_weights=True)  # so that the full softmax is at its best
+            fix(layer.to(device))  # so that the full softmax is at its best
 
         def seconds(method: str, rows: int) -> dict[str, list[float]]:
             words = torch.tensor(counts).float().multinomial(DRAWS * rows, replacement=True)
