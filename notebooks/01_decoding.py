@@ -33,6 +33,25 @@
 # systems within one of them, never across. Brackets and bars are 95% bootstrap intervals over test
 # items and seeds, and differences are paired. A dash is a value that nobody measured.
 
+# %% tags=["colab"]
+# On Google Colab, this installs the project from its git address. Elsewhere it does nothing.
+repository = ""  # @param {type:"string"}
+
+import importlib.util
+import subprocess
+import sys
+
+if "google.colab" in sys.modules:
+    if not importlib.util.find_spec("genpapers"):
+        if not repository.strip():
+            raise ValueError("Set `repository` above to the address that you would give git clone.")
+        install = [sys.executable, "-m", "pip", "install", f"git+{repository.strip()}"]
+        pip = subprocess.run(install, capture_output=True, text=True)
+        if pip.returncode:
+            raise RuntimeError(f"pip could not install from {repository}:\n{pip.stderr}")
+        importlib.invalidate_caches()
+    sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
+
 # %% tags=["parameters"]
 profile = "demo"  # demo, reference, quick or full
 experiments = None  # "all", or names such as "decoding_beam"; None for the profile's own
@@ -53,14 +72,15 @@ gpt2 = None  # distilbert/distilgpt2, openai-community/gpt2, or a folder with a 
 # %%
 import torch
 
+from genpapers.ctrl import penalty
 from genpapers.decoding import brown, mbr, pointer, speculative
 from genpapers.decoding.output_layers import ClassSoftmax
 from genpapers.decoding.recurrent import Attention
-from genpapers.decoding.report import examples, plots, sketches, tables
+from genpapers.decoding.report import examples, play, plots, sketches, tables
 from genpapers.decoding.report.notebook import REPORT
 from genpapers.metrics import diversity
 from genpapers.report.lab import Lab
-from genpapers.search import bans, beam, rules, steps
+from genpapers.search import bans, beam, rules, sampling, steps
 
 lab = Lab(REPORT, globals())
 lab.cost()
@@ -134,6 +154,14 @@ lab.code(beam.Beam.advance, beam.Beam.can_improve)
 lab.run("decoding_beam")
 lab.sketch(sketches.BEAM_TREE)
 lab.view("decoding_beam", examples.n_best)
+
+# %% [markdown]
+# **Play:** step through the search for a sentence of your own. Find a step at which the leading prefix
+# does not come from the last step's leader: there, greedy search and the beam part ways. Then set
+# $\alpha$ to 0, and see how much sooner the search can stop.
+
+# %%
+lab.play(play.BEAM)
 
 # %% [markdown]
 # **Predict:** a wider beam finds likelier outputs. Will BLEU keep rising with it?
@@ -270,10 +298,11 @@ lab.verdict(13, 14, 15, 16)
 #
 # When many continuations are right, we want a sample and not the single likeliest text. But a model is
 # least reliable in its tail, where tens of thousands of unlikely tokens add up to a likely mistake.
-# Each rule below is a small function from logits to logits, so they compose.
+# A sampler `draw`s from whatever is left. Each rule is a small function from logits to logits, so
+# they compose.
 
 # %%
-lab.code(rules.temperature, rules.top_k, rules.nucleus)
+lab.code(sampling.draw, rules.temperature, rules.top_k, rules.nucleus)
 
 # %% [markdown]
 # Top-k keeps the same number of tokens whether the model is sure or not. The nucleus adapts, and so do
@@ -287,6 +316,14 @@ lab.code(rules.typical, rules.epsilon, rules.eta, rules.min_p)
 
 # %%
 lab.picture("decoding_rules", sketches.rules)
+
+# %% [markdown]
+# **Play:** the same on a real distribution. The rules act in this order: the penalty $\theta$ on tokens
+# that are already in the text (from the CTRL notebook), then temperature, top-k and the nucleus. Find a
+# prompt after which a nucleus of 0.9 holds one token, and one after which it holds many.
+
+# %%
+lab.play(play.next_token(penalty.by_length))
 
 # %% [markdown]
 # Order matters when they compose, since each rule sees what the last one left, renormalised:

@@ -33,6 +33,25 @@
 # within one of them, never across. Brackets and bars are 95% bootstrap intervals over test
 # sentences and seeds, and differences are paired. A dash is a value that nobody measured.
 
+# %% tags=["colab"]
+# On Google Colab, this installs the project from its git address. Elsewhere it does nothing.
+repository = ""  # @param {type:"string"}
+
+import importlib.util
+import subprocess
+import sys
+
+if "google.colab" in sys.modules:
+    if not importlib.util.find_spec("genpapers"):
+        if not repository.strip():
+            raise ValueError("Set `repository` above to the address that you would give git clone.")
+        install = [sys.executable, "-m", "pip", "install", f"git+{repository.strip()}"]
+        pip = subprocess.run(install, capture_output=True, text=True)
+        if pip.returncode:
+            raise RuntimeError(f"pip could not install from {repository}:\n{pip.stderr}")
+        importlib.invalidate_caches()
+    sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
+
 # %% tags=["parameters"]
 profile = "demo"  # demo, reference, quick or full
 experiments = None  # "all", or names such as "glat_main,glat_ratio"; None for the profile's own
@@ -51,7 +70,7 @@ beam_widths = None  # for AT with beam search
 import torch
 
 from genpapers.glat import ctc, decoding, glancing, inputs, losses, model
-from genpapers.glat.report import diagram, plots, steps, tables
+from genpapers.glat.report import diagram, play, plots, steps, tables
 from genpapers.glat.report.notebook import REPORT
 from genpapers.report.lab import Lab
 from genpapers.text.special import BLANK
@@ -104,6 +123,12 @@ lab.code(inputs.uniform_positions)
 lab.code(losses.glance, losses.glm_loss)
 
 # %% [markdown]
+# Its `parts` are these four functions, unless you pass your own, as the assignment does.
+
+# %%
+lab.code(glancing.hamming, glancing.glance_counts, glancing.choose_slots, losses.unglanced_loss)
+
+# %% [markdown]
 # A case to check by hand: a guess with seven errors and a guess with one, at $\lambda = 0.5$.
 
 # %%
@@ -125,6 +150,14 @@ lab.run("glat_main")
 
 # %%
 lab.view("glat_main", steps.glancing_step)
+
+# %% [markdown]
+# **Play:** raise $\lambda$ from 0, and watch the second pass. How few tokens must be shown before the
+# rest fall into place? Then reword the reference: the model cannot know which wording you want until
+# it has glanced at it.
+
+# %%
+lab.play(play.GLANCING)
 
 # %% [markdown]
 # Since $S$ follows $d$, the help should withdraw by itself as the model learns. On human
@@ -179,7 +212,7 @@ lab.view("glat_main", steps.candidates)
 # that cannot fit into its slots adds nothing to the loss.
 
 # %%
-lab.code(ctc.collapse, ctc.best_alignment)
+lab.code(ctc.collapse, ctc.sum_alignments, ctc.best_alignment)
 
 # %% [markdown]
 # By hand: a blank keeps a true repeat apart. If all tokens score alike, `sum_alignments` counts the
@@ -439,6 +472,6 @@ lab.finish()
 #    folder of its own, so you can lay the two main tables side by side.
 # 2. Is there a fixed ratio so small that it helps? Try `-p ratios 0.05,0.1`, after working out what
 #    $\lfloor 0.05 \, T \rfloor$ comes to for a caption.
-# 3. In `glm_loss`, take the loss over all `slots`, the shown ones included. Predict what the model
+# 3. In `unglanced_loss`, take the loss over all `slots`, the shown ones included. Predict what the model
 #    will learn from those, then run `./run_tests.sh` to see which test objects, and
 #    `./run_all.sh demo --out results/edited` to see what it costs. The cache notices the edit.

@@ -33,6 +33,25 @@
 # run**. Compare systems within one of them, never across. Brackets and bars are 95% bootstrap
 # intervals over test items and seeds.
 
+# %% tags=["colab"]
+# On Google Colab, this installs the project from its git address. Elsewhere it does nothing.
+repository = ""  # @param {type:"string"}
+
+import importlib.util
+import subprocess
+import sys
+
+if "google.colab" in sys.modules:
+    if not importlib.util.find_spec("genpapers"):
+        if not repository.strip():
+            raise ValueError("Set `repository` above to the address that you would give git clone.")
+        install = [sys.executable, "-m", "pip", "install", f"git+{repository.strip()}"]
+        pip = subprocess.run(install, capture_output=True, text=True)
+        if pip.returncode:
+            raise RuntimeError(f"pip could not install from {repository}:\n{pip.stderr}")
+        importlib.invalidate_caches()
+    sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
+
 # %% tags=["parameters"]
 profile = "demo"  # demo, reference, quick or full
 experiments = None  # "all", or names such as "ctrl_gpt2"; None for the profile's own
@@ -54,7 +73,7 @@ import torch
 
 from genpapers.ctrl import codes, model, penalty
 from genpapers.ctrl.jobs.training import CtrlTraining, FineTuning
-from genpapers.ctrl.report import examples, plots, tables
+from genpapers.ctrl.report import examples, play, plots, tables
 from genpapers.ctrl.report.notebook import REPORT
 from genpapers.report.lab import Lab
 
@@ -146,7 +165,14 @@ lab.table(tables.TASKS, "brief", "answer_f1", "german", "bleu", "domain")
 lab.verdict(5, 6)
 
 # %% [markdown]
-# **Your own:** run with `-p code Horror -p prompt "The door"`.
+# **Play:** keep the prompt and change the code. The bars show which code the prompt would suggest by
+# itself (section 5). What happens when you choose one that it speaks against?
+
+# %%
+lab.play(play.STEERING)
+
+# %% [markdown]
+# Without a kernel, give your own by running with `-p code Horror -p prompt "The door"`.
 
 # %%
 lab.view("ctrl_codes", examples.table("own"))
@@ -208,6 +234,13 @@ print(f"no penalty: {logits.softmax(-1)[0, 0]:.4f}\n{'shift':12}{-10:>8}{0:>8}{1
 for name, rule in penalty.RULES.items():
     found = (rule(logits + shift, history, 1.2).softmax(-1)[0, 0] for shift in (-10, 0, 10))
     print(f"{name:12}" + "".join(f"{p:8.4f}" for p in found))
+
+# %% [markdown]
+# **Play:** the same on the model's own distribution. Under the paper's rule, lower the shift until the
+# penalty turns into a reward. Which of the other rules do not notice the shift at all?
+
+# %%
+lab.play(play.PENALTIES)
 
 # %% [markdown]
 # Now on our model. Rep-4 is the share of a continuation's 4-grams that have already occurred in it.

@@ -34,6 +34,25 @@
 # them, never across. Brackets and bars are 95% bootstrap intervals over test items and seeds, and
 # differences are paired. A dash is a value that nobody measured.
 
+# %% tags=["colab"]
+# On Google Colab, this installs the project from its git address. Elsewhere it does nothing.
+repository = ""  # @param {type:"string"}
+
+import importlib.util
+import subprocess
+import sys
+
+if "google.colab" in sys.modules:
+    if not importlib.util.find_spec("genpapers"):
+        if not repository.strip():
+            raise ValueError("Set `repository` above to the address that you would give git clone.")
+        install = [sys.executable, "-m", "pip", "install", f"git+{repository.strip()}"]
+        pip = subprocess.run(install, capture_output=True, text=True)
+        if pip.returncode:
+            raise RuntimeError(f"pip could not install from {repository}:\n{pip.stderr}")
+        importlib.invalidate_caches()
+    sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
+
 # %% tags=["parameters"]
 profile = "demo"  # demo, reference, quick or full
 experiments = None  # "all", or names such as "blm_restoration"; None for the profile's own
@@ -52,7 +71,7 @@ import torch
 
 from genpapers.blm import canvas, likelihood, markers, model, search
 from genpapers.blm.length_aware import LengthBLM
-from genpapers.blm.report import examples, plots, tables
+from genpapers.blm.report import examples, play, plots, tables
 from genpapers.blm.report.notebook import REPORT
 from genpapers.report.lab import Lab
 
@@ -80,6 +99,9 @@ lab.code(model.BLM.action_log_probs, model.BLM.writing)
 # For a known sentence, the set of hidden words fixes both the canvas and the right action for each of
 # them: $l = 1$ just when the word on its left is hidden too. Here is the paper's example, "customer
 # service is awesome", as the ids 11 to 14, with only "is" shown. A blank is a negative number.
+
+# %%
+lab.code(canvas.hidden_beside, canvas.collapse)
 
 # %%
 tokens, hidden = torch.tensor([[11, 12, 13, 14]]), torch.tensor([[True, True, False, True]])
@@ -115,11 +137,15 @@ lab.view("blm_perplexity", examples.samples)
 # pass for one action. The efficient one notices that every hidden word could have been next.
 
 # %%
-lab.code(likelihood.naive_loss, likelihood.efficient_loss)
+lab.code(likelihood.naive_loss, likelihood.bound_loss, likelihood.efficient_loss)
 
 # %% [markdown]
 # On a short sentence we can check all this, because the $n!$ orders pass through only $2^n$ canvases.
-#
+
+# %%
+lab.code(likelihood.sum_orders)
+
+# %% [markdown]
 # **Predict:** how far is the bound from the exact loss? Which two rows must agree with it?
 
 # %%
@@ -195,6 +221,13 @@ lab.plot(plots.INFILLING)
 lab.by_setting(tables.INFILLING, "bleu", "failure")
 lab.view("blm_infilling", examples.infilling)
 lab.verdict(4, 5, 6, 7, 8)
+
+# %% [markdown]
+# **Play:** type a canvas of your own, with `___` for each blank, and step through the actions that fill
+# it. The bars are the three heads of section 1. Does the model begin with the blank that you would?
+
+# %%
+lab.play(play.CANVAS)
 
 # %% [markdown]
 # Fluency is the perplexity under a left-to-right model that is none of the systems. Lower than the
@@ -295,5 +328,5 @@ lab.finish()
 # 1. How much of BLM's perplexity is the estimator's fault? Run `./run_all.sh quick blm -p orders 100`.
 #    It trains nothing again.
 # 2. What is left of a document at `-p mask_ratios 0.7,0.9`? Predict the BLEU of no infill first.
-# 3. In `efficient_loss`, drop the factor $n / (n - t)$. Which canvases then count for more? Run
+# 3. In `bound_loss`, drop the factor $n / (n - t)$. Which canvases then count for more? Run
 #    `./run_tests.sh` to see which worked value objects.

@@ -4,17 +4,21 @@ import ast
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from IPython.display import HTML, Image, Markdown, display
 from matplotlib.figure import Figure
 
+from genpapers.errors import UserError
 from genpapers.files import REFERENCES
 from genpapers.messages import show_messages
-from genpapers.report import claims, figures, scores, summary, tables, views
+from genpapers.report import claims, figures, front_end, play, scores, summary, tables, views
 from genpapers.report.claims import Claim, Verdict
 from genpapers.report.figures import Plot, Sketch
+from genpapers.report.own_files import OwnFiles
+from genpapers.report.play import Playground
 from genpapers.report.scores import Source, Table
 from genpapers.runs import records
 from genpapers.runs.experiment import Paper
@@ -67,7 +71,8 @@ class Lab:
     def run(self, experiment: str) -> None:
         """Do what this run asks for of an experiment, and say what that took."""
         started, asked = time.perf_counter(), self._run.asked_for(experiment)
-        jobs = self._run.compute([experiment])
+        with front_end.computing():
+            jobs = self._run.compute([experiment])
         self._records.pop(experiment, None)
         self._sources.clear()
         found = self.records(experiment)
@@ -160,6 +165,21 @@ class Lab:
         """Show a step-through view of each record of an experiment."""
         for name, record in self.records(experiment).items():
             display(HTML(f"<p><b>{name}</b> ({record.profile})</p>{view(record)}"))
+
+    def play(self, playground: Playground) -> None:
+        """Show a view with controls, on the best model that this machine has trained."""
+        play.show(playground, self._run)
+
+    def own(self, *names: str) -> OwnFiles | None:
+        """Return the reader's files that these parameters name. All but the first are optional."""
+        given = self.parameters.texts
+        if names[0] in given:
+            files = [Path(given[name]) for name in names if name in given]
+            return OwnFiles.of(files, self._run)
+        if stray := [name for name in names if name in given]:
+            raise UserError(f"{stray[0]} needs {names[0]} too.")
+        print(f"No file of yours was named. Set {names[0]} at the top, or pass it with -p.")
+        return None
 
     def code(self, *functions: Callable) -> None:
         """Show functions of the library, from their own source."""

@@ -1,8 +1,8 @@
-"""Small HTML views: code, rows of tokens and verdicts. All text is escaped."""
+"""Small HTML views: code, rows of tokens, bars and verdicts. All text is escaped."""
 
 import inspect
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 
 from genpapers.report.claims import FAILS, HOLDS, NOT_RUN, UNDECIDED, Claim, Verdict
@@ -16,6 +16,10 @@ MARKS = {
     "faint": "opacity:.4;",
 }
 _VERDICT_COLOURS = {HOLDS: BLUE, FAILS: RED, UNDECIDED: ORANGE, NOT_RUN: GREY}
+
+# These classes keep MathJax from reading a pair of dollar signs in a sentence as a formula.
+_NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'
+_LINE_CHARACTERS = 110
 
 Cell = str | tuple[str, str]  # text, or text and its mark
 
@@ -37,7 +41,7 @@ def grid(
     layout = "text-align:left;" + "white-space:nowrap;padding:.3em .35em;" * tokens
     lines = []
     for name, cells in rows:
-        marked = ((cell, "") if isinstance(cell, str) else cell for cell in cells)
+        marked = map(_marked, cells)
         if letters:
             spans = (
                 f'<span style="{MARKS[m]}">{escape(t)}</span>' if m else escape(t)
@@ -47,14 +51,62 @@ def grid(
         else:
             row = "".join(f'<td style="{layout}{MARKS[m]}">{escape(t)}</td>' for t, m in marked)
         lines.append(f'<tr><th style="{layout}">{escape(name)}</th>{row}</tr>')
-    # The classes keep MathJax from reading a pair of dollar signs in a sentence as a formula.
-    box = '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'
-    return f'{box}<table style="table-layout:auto;margin-left:0">{"".join(lines)}</table></div>'
+    return _table(lines)
+
+
+def aligned(rows: Sequence[tuple[str, Sequence[Cell]]]) -> str:
+    """Return a grid of rows with as many tokens each, broken like a score into lines that fit."""
+    columns = zip(*(cells for _, cells in rows), strict=True)
+    starts, used = [0], 0
+    for index, column in enumerate(columns):
+        width = 2 + max(len(text) for text, _ in map(_marked, column))
+        if used and used + width > _LINE_CHARACTERS:
+            starts, used = [*starts, index], 0
+        used += width
+    lines = zip(starts, [*starts[1:], None], strict=True)
+    return "".join(grid([(name, cells[a:b]) for name, cells in rows]) for a, b in lines)
+
+
+def sentence(cells: Iterable[Cell]) -> str:
+    """Return marked words as running text."""
+    spans = (f'<span style="{MARKS[m]}">{escape(t)}</span>' for t, m in map(_marked, cells))
+    return f'<p {_NO_MATHS} style="overflow-wrap:anywhere">{" ".join(spans)}</p>'
+
+
+def bars(
+    headings: Sequence[str], rows: Sequence[tuple[Cell, Sequence[float]]], ems: int = 12
+) -> str:
+    """Return a bar for each probability; the longest is `ems` wide. The last column is blue."""
+    layout = "text-align:left;white-space:pre;padding:.1em .6em;max-width:none;"
+    longest = max(p for _, own in rows for p in own) or 1.0
+    colours = [GREY] * (len(headings) - 1) + [BLUE]
+    lines = ["".join(f'<th style="{layout}">{escape(name)}</th>' for name in ("", *headings))]
+    for cell, probabilities in rows:
+        text, mark = _marked(cell)
+        lines.append(f'<td style="{layout}{MARKS[mark]}">{escape(text)}</td>')
+        for p, colour in zip(probabilities, colours, strict=True):
+            size = f"display:inline-block;height:.8em;width:{ems * p / longest:.2f}em"
+            lines[-1] += (
+                f'<td style="{layout}min-width:{ems + 5}em">'
+                f'<span style="{size};background:{colour}"></span> {_share(p)}</td>'
+            )
+    return _table(f"<tr>{line}</tr>" for line in lines)
+
+
+def beside(*parts: str) -> str:
+    """Return pieces of HTML side by side, as far as there is room."""
+    return f'<div style="display:flex;flex-wrap:wrap;gap:0 1.5em">{"".join(parts)}</div>'
 
 
 def caption(text: str) -> str:
     """Return a line of small print."""
-    return f"<p><small>{escape(text)}</small></p>"
+    return f'<p {_NO_MATHS} style="overflow-wrap:anywhere"><small>{escape(text)}</small></p>'
+
+
+def notice(text: str) -> str:
+    """Return a line that the reader should not miss."""
+    style = f"border-left:3px solid {ORANGE};padding-left:.6em;overflow-wrap:anywhere"
+    return f'<p {_NO_MATHS} style="{style}">{escape(text)}</p>'
 
 
 def verdicts(claim: Claim, by_source: Mapping[str, Verdict]) -> str:
@@ -85,3 +137,17 @@ def scorecard(rows: Sequence[tuple[Claim, Mapping[str, Verdict]]]) -> str:
         for claim, by_source in rows
     ]
     return f'<table style="table-layout:auto"><tr>{head}</tr>{"".join(lines)}</table>'
+
+
+def _marked(cell: Cell) -> tuple[str, str]:
+    return (cell, "") if isinstance(cell, str) else cell
+
+
+def _share(p: float) -> str:
+    """Keep what is impossible apart from what is only rare."""
+    return "0" if p == 0 else "&lt;0.1%" if p < 0.0005 else f"{p:.1%}"
+
+
+def _table(lines: Iterable[str]) -> str:
+    table = f'<table style="table-layout:auto;margin-left:0">{"".join(lines)}</table>'
+    return f'<div {_NO_MATHS} style="overflow-x:auto">{table}</div>'

@@ -47,6 +47,7 @@ _SYSTEMS = {
 _SETTINGS = {
     "ptb": "Penn Treebank",
     "wikitext2": "WikiText-2",
+    "wikitext103": "WikiText-103",
     "single": "one gap",
     "frequency": "frequency mask",
     "attention": "attention mask",

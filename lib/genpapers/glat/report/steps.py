@@ -1,7 +1,9 @@
 """Step-through views of the main experiment's traces. They show the first seed's models."""
 
+from collections.abc import Sequence
+
 from genpapers.glat.report.names import label
-from genpapers.report.views import Cell, caption, grid
+from genpapers.report.views import Cell, aligned, caption, grid
 from genpapers.runs.records import Record
 from genpapers.text.special import BLANK, NAMES, PAD
 
@@ -10,20 +12,33 @@ def glancing_step(record: Record) -> str:
     """One glancing step of the trained GLAT, on the example that is shown the most tokens."""
     trace = record.data("Traces")[0]
     i = max(range(len(trace["shown"])), key=lambda index: len(trace["shown"][index]))
-    target, shown = trace["reference_pieces"][i], trace["shown"][i]
-    first, second = (_against(trace[name][i], target) for name in ("first_pass", "second_pass"))
+    names = ("reference_pieces", "first_pass", "shown", "second_pass")
+    step = two_passes(*(trace[name][i] for name in names), ratio=trace["ratio"])
+    return caption(f"Source: {trace['sources'][i]}") + step
+
+
+def two_passes(
+    target: list[str], first: list[str], shown: list[int], second: list[str], *, ratio: float
+) -> str:
+    """Both passes under the reference, slot by slot. `shown` lists the glanced slots."""
+    guess, again = _against(first, target), _against(second, target)
     inputs = [(y, "given") if t in shown else (f"h{t + 1}", "faint") for t, y in enumerate(target)]
-    trained = [("no loss", "faint") if t in shown else cell for t, cell in enumerate(second)]
-    wrong = sum(mark == "wrong" for _, mark in first)
-    rows = [
+    trained = [("no loss", "faint") if t in shown else cell for t, cell in enumerate(again)]
+    wrong = sum(mark == "wrong" for _, mark in guess)
+    before, after = (
+        sum(mark == "wrong" for t, (_, mark) in enumerate(cells) if t not in shown)
+        for cells in (guess, again)
+    )
+    rows: list[tuple[str, Sequence[Cell]]] = [
         ("reference Y", target),
-        ("first pass Ŷ", first),
+        ("first pass Ŷ", guess),
         ("inputs H'", inputs),
         ("second pass", trained),
     ]
-    return grid(rows) + caption(
-        f"Source: {trace['sources'][i]} The first pass has d = {wrong} errors (underlined), so "
-        f"⌊{trace['ratio']} × {wrong}⌋ = {len(shown)} reference tokens are shown (bold)."
+    return aligned(rows) + caption(
+        f"The first pass has d = {wrong} errors (underlined), so ⌊{ratio} × {wrong}⌋ = "
+        f"{len(shown)} reference tokens are shown (bold). In the other slots, the errors go from "
+        f"{before} to {after}."
     )
 
 
@@ -37,7 +52,7 @@ def batch_lengths(record: Record) -> str:
         for source, output in zip(trace["source_pieces"], trace["one_pass"], strict=True)
     ]
     true = ", ".join(str(len(reference)) for reference in trace["reference_pieces"])
-    return grid(rows) + caption(f"T is predicted. The references have {true} tokens.")
+    return aligned(rows) + caption(f"T is predicted. The references have {true} tokens.")
 
 
 def ctc_slots(record: Record) -> str:
@@ -48,7 +63,8 @@ def ctc_slots(record: Record) -> str:
         ("·" if piece == NAMES[BLANK] else piece, "" if t in trace["ctc_kept"][i] else "faint")
         for t, piece in enumerate(trace["ctc_slots"][i])
     ]
-    return grid([("slots", slots)]) + caption(f"Source: {trace['sources'][i]} A dot is a blank.")
+    note = caption(f"Source: {trace['sources'][i]} A dot is a blank.")
+    return aligned([("slots", slots)]) + note
 
 
 def candidates(record: Record) -> str:

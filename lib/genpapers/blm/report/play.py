@@ -1,0 +1,158 @@
+"""A view to play with: a canvas that the reader types, filled action by action."""
+
+import itertools
+import re
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from genpapers.blm import search
+from genpapers.blm.experiments import BlmBench
+from genpapers.blm.jobs.training import TextTraining
+from genpapers.blm.model import BLM
+from genpapers.blm.search import GAP, Canvas
+from genpapers.errors import UserError
+from genpapers.report import unknown
+from genpapers.report.controls import Slider, Text, View
+from genpapers.report.play import Playground
+from genpapers.report.views import Cell, bars, beside, caption, sentence
+from genpapers.text.monolingual import TITLES
+from genpapers.text.parallel import GRAMMAR
+from genpapers.text.special import UNK
+from genpapers.text.subwords import normalise
+from genpapers.text.words import Words
+
+BLANK = "___"
+GREEDY = "greedy"
+SPLITS = ("w", "w ___", "___ w", "___ w ___")
+SHOWN_WORDS = 4
+MOST_BLANKS = 12
+
+
+def split_canvas(text: str, known: Container[str]) -> list[str]:
+    """Split a typed canvas into words and blanks. Blanks that touch are one.
+
+    >>> split_canvas("It's ____ ___, e.g. tea.", known={"e.g."})
+    ['It', "'s", '___', ',', 'e.g.', 'tea', '.']
+    """
+    entries: list[str] = []
+    for chunk in re.sub(r"_{3,}(\s+_{3,})*", f" {BLANK} ", normalise(text)).split():
+        whole = chunk in known or chunk.lower() in known
+        entries += [chunk] if whole else re.findall(r"\w+?(?=n't)|n't|'?\w+|\S", chunk)
+    return entries
+
+
+def filling(job: TextTraining, cache: Path) -> View:
+    """A frame for each action of the search, with the three choices behind it."""
+    model, words = job.load(cache), job.text.load().words
+    known = set(words.words)
+
+    def fill(canvas: str, budget: int, draw: int | str) -> list[str]:
+        typed = split_canvas(canvas, known)
+        if not 1 <= typed.count(BLANK) <= MOST_BLANKS:
+            raise UserError(f"Type a text with 1 to {MOST_BLANKS} blanks, each as {BLANK}.")
+        [ids] = words.encode([[word if word in known else word.lower() for word in typed]])
+        ids = [GAP if word == BLANK else token for word, token in zip(typed, ids, strict=True)]
+        strange = (word for word, token in zip(typed, ids, strict=True) if token == UNK)
+        flagged = unknown.flag(strange, "The model does not know these, and reads each as <unk>")
+        seed = None if draw == GREEDY else int(draw)
+        [[done]] = search.fill(model, [ids], seed=seed, budget=budget * typed.count(BLANK))
+        return [flagged + frame for frame in _frames(model, words, done, typed)]
+
+    opening = "of course , ___ the singer ___ the very ___ in Bamuke ."
+    if job.text.corpus != GRAMMAR:
+        opening = "what is the ___ to ___ ? i think you should ___ ."
+    controls: dict[str, Slider | Text] = {
+        "canvas": Text("canvas", opening),
+        "budget": Slider("words a blank", search.WORDS_PER_BLANK, range(1, 9)),
+        "draw": Slider("draw", GREEDY, (GREEDY, *range(1, 21))),
+    }
+    title = TITLES.get(job.text.corpus, job.text.corpus.title())
+    return View(f"BLM, for {title}", controls, fill, steps="action")
+
+
+@dataclass(frozen=True)
+class Action:
+    """A blank's place, a word and a split 2l + r, with the probabilities of each head's choices."""
+
+    place: int
+    word: int
+    split: int
+    where: Tensor  # (canvas length,)
+    what: Tensor  # (vocabulary,)
+    around: Tensor  # (4,)
+
+    @property
+    def log_probability(self) -> float:
+        chosen = self.where[self.place], self.what[self.word], self.around[self.split]
+        return float(torch.stack(chosen).log().sum())
+
+
+@torch.inference_mode()
+def action_between(model: BLM, before: Canvas, after: Canvas) -> Action:
+    """Return the action that a search took. Two can give one canvas, but not with one score."""
+    tokens = torch.tensor([before.tokens], device=model.lexicon.weight.device)
+    states, spare = model.encode(tokens), tokens.new_tensor([before.budget - before.blanks])
+    where = model.location_log_probs(tokens, states)[0].exp()
+
+    def action(place: int, word: int, split: int) -> Action:
+        z, taken = states[:, place], tokens.new_tensor([[word]])
+        what = model.lexicon.logits(z)[0].softmax(-1)
+        _, around = model.options(z, spare, spare, lambda _: (z.new_zeros(1, 1), taken))
+        return Action(place, word, split, where, what, around[0, 0].exp())
+
+    blanks = (place for place, token in enumerate(before.tokens) if token < 0)
+    possible = (
+        action(place, word, 2 * left + right)
+        for place, left, right in itertools.product(blanks, (0, 1), (0, 1))
+        for word in after.tokens[place + left : place + left + 1]
+        if before.write(place, word, left, right, 0.0).tokens == after.tokens
+    )
+    return min(possible, key=lambda a: abs(before.score + a.log_probability - after.score))
+
+
+def _frames(model: BLM, words: Words, done: Canvas, typed: list[str]) -> Iterator[str]:
+    """Draw each action. `shown` follows the canvas, with the given words as they were typed."""
+    shown = list(typed)
+    for before, after in itertools.pairwise(done.trajectory()):
+        action = action_between(model, before, after)
+        place, (left, right) = action.place, divmod(action.split, 2)
+        written = [*[BLANK] * left, words.names[action.word], *[BLANK] * right]
+        earlier = _marked(shown, range(place, place + 1))
+        shown[place : place + 1] = written
+        yield (
+            sentence([("before:", "faint"), *earlier])
+            + sentence([("after:", "faint"), *_marked(shown, range(place, place + len(written)))])
+            + _heads(action, before, words)
+            + caption(
+                f"log p of the actions so far: {after.score:.2f}. Blanks left: {after.blanks}. "
+                f"Words left in the budget: {after.budget}; a split that it has no room for gets 0."
+            )
+        )
+
+
+def _heads(action: Action, canvas: Canvas, words: Words) -> str:
+    """Draw the three heads' probabilities, with the choice of each in bold."""
+
+    def head(name: str, options: dict[int, str], p: Tensor, chosen: int) -> str:
+        rows = [((text, "given" * (i == chosen)), [float(p[i])]) for i, text in options.items()]
+        return bars([name], rows, ems=6)
+
+    places = (place for place, token in enumerate(canvas.tokens) if token < 0)
+    blanks = {place: f"blank {number}" for number, place in enumerate(places, 1)}
+    likeliest = [*action.what.topk(SHOWN_WORDS).indices.tolist(), action.word]
+    return beside(
+        head("where", blanks, action.where, action.place),
+        head("what", {word: words.names[word] for word in likeliest}, action.what, action.word),
+        head("around", dict(enumerate(SPLITS)), action.around, action.split),
+    )
+
+
+def _marked(entries: list[str], places: range) -> list[Cell]:
+    return [(entry, "given" * (at in places)) for at, entry in enumerate(entries)]
+
+
+CANVAS = Playground.of(BlmBench, lambda bench: bench.train(bench.setup.infilling, "blm"), filling)
