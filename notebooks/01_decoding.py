@@ -27,6 +27,7 @@
 # | `reference` | the committed records | nothing | seconds |
 # | `quick` | Multi30k, news, distilgpt2 (350 MB) on Wikipedia | the headline systems, one seed | within 20 minutes |
 # | `full` | the same and Penn Treebank, with GPT-2 | every system, larger, three seeds | wants a GPU |
+# | `paper` | the papers' corpora, which you supply | the papers' sizes | several GPUs |
 #
 # **How to read the results.** Tables and figures keep three things apart: the **paper**'s figures,
 # on its own far larger corpora and models; our committed **reference**; and **this run**. Compare
@@ -53,7 +54,7 @@ if "google.colab" in sys.modules:
     sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
 
 # %% tags=["parameters"]
-profile = "demo"  # demo, reference, quick or full
+profile = "demo"  # demo, reference, quick, full or paper
 experiments = None  # "all", or names such as "decoding_beam"; None for the profile's own
 seeds = None  # how many seeds
 epochs = None
@@ -68,10 +69,12 @@ temperatures = None  # these three make the sweep of section 6
 top_ks = None
 top_ps = None
 gpt2 = None  # distilbert/distilgpt2, openai-community/gpt2, or a folder with a GPT-2
+own_text = None  # a text file of your own, for section 11
 
 # %%
 import torch
 
+from genpapers import own
 from genpapers.ctrl import penalty
 from genpapers.decoding import brown, mbr, pointer, speculative
 from genpapers.decoding.output_layers import ClassSoftmax
@@ -81,6 +84,7 @@ from genpapers.decoding.report.notebook import REPORT
 from genpapers.metrics import diversity
 from genpapers.report.lab import Lab
 from genpapers.search import bans, beam, rules, sampling, steps
+from genpapers.search.strategy import Strategy
 
 lab = Lab(REPORT, globals())
 lab.cost()
@@ -490,6 +494,32 @@ lab.verdict(17)
 lab.finish()
 
 # %% [markdown]
+# ## 11. What do the decoders make of your own text?
+#
+# Set `own_text` to a UTF-8 file, with a sentence or a paragraph on each line, or run
+# `./run_all.sh demo decoding -p own_text FILE`. This trains a small language model on it, in a few
+# minutes at most. Four decoders then continue the openings of held-out lines, with no penalty on repeats.
+
+# %%
+if mine := lab.own("own_text"):
+    with mine.training():
+        report = own.train_ctrl(*mine.files, mine.folder, own.Options(**mine.options), code="Text")
+    writer, no_penalty = own.Writer(mine.folder, device), penalty.Penalty(theta=1.0)
+    decoders = {
+        "greedy": Strategy(),
+        "beam 5": Strategy(beam=5),
+        "pure sampling": Strategy(temperature=1.0),
+        "nucleus 0.9": Strategy(nucleus=0.9),
+    }
+    cases = []
+    for _, text in report["samples"][:2]:
+        opening = " ".join(text.split()[:3])[:30]
+        cases.append({"prompt": opening, "human": text})
+        for name, decoder in decoders.items():
+            [cases[-1][name]] = writer.generate("Text", opening, 48, decoder, no_penalty)
+    mine.show(report, cases)
+
+# %% [markdown]
 # ## Try it
 #
 # 1. Find the $p$ at which distilgpt2 matches the human perplexity:
@@ -499,3 +529,8 @@ lab.finish()
 #    on which that stops too early, then run `./run_tests.sh` to see one.
 # 3. In `verify`, replace a rejected token by a draw from $p$ itself. Which tokens become too common?
 #    The tests will tell you whether they notice.
+#
+# **Then write it yourself.** `genpapers assignment make decoding --out my_decoding` makes an assignment
+# with a handout, checks that explain a mistake, and an experiment that runs on your own code. You write
+# `temperature`, `draw`, `top_k` and `nucleus` (section 5), `beam_step` (section 2), and the pointer's
+# `mix` and `coverage_loss` (section 4).

@@ -27,6 +27,7 @@
 # | `reference` | the committed records | nothing | seconds |
 # | `quick` | Multi30k | the headline systems, one seed | within 30 minutes |
 # | `full` | Multi30k | every system, larger, three seeds | wants a GPU |
+# | `paper` | the paper's corpora, which you supply | the paper's sizes | several GPUs |
 #
 # **How to read the results.** Tables and figures keep three things apart: the **paper**'s figures,
 # on its own far larger corpora; our committed **reference**; and **this run**. Compare systems
@@ -53,7 +54,7 @@ if "google.colab" in sys.modules:
     sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
 
 # %% tags=["parameters"]
-profile = "demo"  # demo, reference, quick or full
+profile = "demo"  # demo, reference, quick, full or paper
 experiments = None  # "all", or names such as "glat_main,glat_ratio"; None for the profile's own
 seeds = None  # how many seeds
 epochs = None
@@ -65,10 +66,13 @@ force = False  # True trains again, whatever the cache holds
 ratios = None  # fixed glancing ratios, such as "0.1,0.3"
 final_ratios = None  # where the ratios that fall from 0.5 end
 beam_widths = None  # for AT with beam search
+own_source = None  # a file of your own sentences, or a table of pairs, for section 11
+own_target = None  # their translations, line by line
 
 # %%
 import torch
 
+from genpapers import own
 from genpapers.glat import ctc, decoding, glancing, inputs, losses, model
 from genpapers.glat.report import diagram, play, plots, steps, tables
 from genpapers.glat.report.notebook import REPORT
@@ -466,6 +470,28 @@ lab.verdict(14)
 lab.finish()
 
 # %% [markdown]
+# ## 11. How does one pass do on your own sentences?
+#
+# Set `own_source` and `own_target` to two UTF-8 files whose lines are aligned, or run
+# `./run_all.sh demo glat -p own_source FILE -p own_target FILE`. `own_source` alone is a table with the
+# columns `source` and `target`. This trains GLAT on them, in a few minutes, and translates held-out
+# sentences. `genpapers train translator` offers the other methods.
+
+# %%
+if mine := lab.own("own_source", "own_target"):
+    pairs = tuple(mine.files) if own_target else mine.files[0]
+    with mine.training():
+        report = own.train_translator(
+            pairs, mine.folder, own.Options(**mine.options), method="glat"
+        )
+    translator, cases = own.Translator(mine.folder, device), []
+    for source, human in report["samples"]:
+        cases.append({"source": source, "human": human})
+        [cases[-1]["GLAT"]] = translator.translate([source])
+        [cases[-1]["with NPD"]] = translator.translate([source], candidates=7)
+    mine.show(report, cases)
+
+# %% [markdown]
 # ## Try it
 #
 # 1. Does GLAT's lead over NAT grow with training? Run `./run_all.sh quick glat -p epochs 6`. It gets a
@@ -475,3 +501,8 @@ lab.finish()
 # 3. In `unglanced_loss`, take the loss over all `slots`, the shown ones included. Predict what the model
 #    will learn from those, then run `./run_tests.sh` to see which test objects, and
 #    `./run_all.sh demo --out results/edited` to see what it costs. The cache notices the edit.
+#
+# **Then write it yourself.** `genpapers assignment make glat --out my_glat` makes an assignment with a
+# handout, checks that explain a mistake, and an experiment that runs on your own code. You write
+# `uniform_positions` (section 1); `hamming`, `glance_counts`, `choose_slots` and `unglanced_loss`
+# (section 2); and CTC's `collapse` and `sum_alignments` (section 4).

@@ -28,6 +28,7 @@
 # | `reference` | the committed records | nothing | seconds |
 # | `quick` | nine domains of real text; distilgpt2 (350 MB) | one model with codes and one without | within 15 minutes |
 # | `full` | more of the same, and GPT-2 | every system, larger, three seeds | wants a GPU |
+# | `paper` | the paper's corpora, which you supply | the paper's sizes | several GPUs |
 #
 # **How to read the results.** Tables and figures keep our committed **reference** apart from **this
 # run**. Compare systems within one of them, never across. Brackets and bars are 95% bootstrap
@@ -53,7 +54,7 @@ if "google.colab" in sys.modules:
     sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
 
 # %% tags=["parameters"]
-profile = "demo"  # demo, reference, quick or full
+profile = "demo"  # demo, reference, quick, full or paper
 experiments = None  # "all", or names such as "ctrl_gpt2"; None for the profile's own
 seeds = None  # how many seeds
 epochs = None
@@ -67,10 +68,12 @@ code = None  # a domain code, and
 prompt = None  # a prompt of your own to continue under it
 sentence = None  # a text of your own, whose source is to be found
 gpt2 = None  # distilbert/distilgpt2, openai-community/gpt2, or a folder with a GPT-2
+own_coded = None  # a table or a folder of your own texts with their codes, for section 9
 
 # %%
 import torch
 
+from genpapers import own
 from genpapers.ctrl import codes, model, penalty
 from genpapers.ctrl.jobs.training import CtrlTraining, FineTuning
 from genpapers.ctrl.report import examples, play, plots, tables
@@ -321,6 +324,24 @@ lab.view("ctrl_gpt2", examples.tuned)
 lab.finish()
 
 # %% [markdown]
+# ## 9. Will codes of your own steer?
+#
+# Set `own_coded` to a table with the columns `code` and `text`, or to a folder that has a UTF-8 text file,
+# or a folder of them, for each code. Or run `./run_all.sh demo ctrl -p own_coded PATH`. This trains a small CTRL on
+# them, in a few minutes at most. It then writes under each of the first ten codes: from nothing, and
+# from the opening of a held-out text.
+
+# %%
+if mine := lab.own("own_coded"):
+    with mine.training():
+        report = own.train_ctrl(*mine.files, mine.folder, own.Options(**mine.options))
+    writer, (_, text), cases = own.Writer(mine.folder, device), report["samples"][0], []
+    for opening in ("", " ".join(text.split()[:2])[:20]):
+        written = {f"under {c}": writer.generate(c, opening, 48)[0] for c in writer.codes[:10]}
+        cases.append({"prompt": opening or "(none)"} | written)
+    mine.show(report, cases)
+
+# %% [markdown]
 # ## Try it
 #
 # 1. Find a sentence that moves from one source to another when you add a full stop:
@@ -328,3 +349,8 @@ lab.finish()
 # 2. How strong can each rule get before the text falls apart? Try `-p thetas 2,4`.
 # 3. In `coded_chunks`, give the code to the first chunk alone. Predict the confusion matrix, then run
 #    `./run_all.sh demo ctrl --out results/edited`. The cache notices the edit.
+#
+# **Then write it yourself.** `genpapers assignment make ctrl --out my_ctrl` makes an assignment with a
+# handout, checks that explain a mistake, and an experiment that runs on your own code. You write
+# `coded_chunks` and `window` (section 1); the penalties `paper`, `sign_aware` and `by_length` (section
+# 4); and `posterior` (section 5).

@@ -28,6 +28,7 @@
 # | `quick` | Penn Treebank, Yahoo Answers | BLM and one baseline for each, one seed | within 25 minutes |
 # | `quick --all` | also WikiText-2, Greek, Yelp | every system, one seed | about two hours |
 # | `full` | the same | every system, larger, three seeds | wants a GPU |
+# | `paper` | the paper's corpora, which you supply | the paper's sizes | several GPUs |
 #
 # **How to read the results.** Tables and figures keep three things apart: the **paper**'s figures,
 # from far larger models; our committed **reference**; and **this run**. Compare systems within one of
@@ -54,7 +55,7 @@ if "google.colab" in sys.modules:
     sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
 
 # %% tags=["parameters"]
-profile = "demo"  # demo, reference, quick or full
+profile = "demo"  # demo, reference, quick, full or paper
 experiments = None  # "all", or names such as "blm_restoration"; None for the profile's own
 seeds = None  # how many seeds
 epochs = None
@@ -65,11 +66,13 @@ out = None  # the results folder
 force = False  # True trains again, whatever the cache holds
 mask_ratios = None  # for infilling, such as "0.2,0.7"
 orders = None  # how many orders estimate a perplexity
+own_text = None  # a text file of your own, for section 9
 
 # %%
 import torch
 
-from genpapers.blm import canvas, likelihood, markers, model, search
+from genpapers import own
+from genpapers.blm import canvas, likelihood, markers, model, search, templates
 from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.report import examples, play, plots, tables
 from genpapers.blm.report.notebook import REPORT
@@ -323,6 +326,25 @@ lab.verdict(11, 12, 13)
 lab.finish()
 
 # %% [markdown]
+# ## 9. Can it fill gaps in your own text?
+#
+# Set `own_text` to a UTF-8 file, with a sentence or a paragraph on each line, or run
+# `./run_all.sh demo blm -p own_text FILE`. This trains a small BLM on it, in a few minutes. It then hides
+# every fourth word at the start of held-out lines, and fills them in again.
+
+# %%
+if mine := lab.own("own_text"):
+    with mine.training():
+        report = own.train_infiller(*mine.files, mine.folder, own.Options(**mine.options))
+    infiller, cases = own.Infiller(mine.folder, device), []
+    for [text] in report["samples"]:
+        words = own.units.split(text, characters=False)[:40]
+        template = templates.show(words, hidden=[place % 4 == 1 for place in range(len(words))])
+        [filled] = infiller.fill([template])
+        cases.append({"template": template, "human": " ".join(words), "BLM": filled})
+    mine.show(report, cases)
+
+# %% [markdown]
 # ## Try it
 #
 # 1. How much of BLM's perplexity is the estimator's fault? Run `./run_all.sh quick blm -p orders 100`.
@@ -330,3 +352,8 @@ lab.finish()
 # 2. What is left of a document at `-p mask_ratios 0.7,0.9`? Predict the BLEU of no infill first.
 # 3. In `bound_loss`, drop the factor $n / (n - t)$. Which canvases then count for more? Run
 #    `./run_tests.sh` to see which worked value objects.
+#
+# **Then write it yourself.** `genpapers assignment make blm --out my_blm` makes an assignment with a
+# handout, checks that explain a mistake, and an experiment that runs on your own code. You write
+# `hidden_beside` and `collapse` (section 1); `hide_at_random`, `bound_loss` and `sum_orders` (section
+# 2); `monte_carlo` (section 3); and `template` (section 4).

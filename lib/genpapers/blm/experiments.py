@@ -11,7 +11,7 @@ from genpapers.blm.jobs.transfer import Transfer
 from genpapers.blm.profiles import SETUPS, Setup, Task
 from genpapers.runs.bench import Bench, Systems, experiment
 from genpapers.runs.experiment import Paper
-from genpapers.runs.parameters import Sweep
+from genpapers.runs.parameters import File, Sweep
 from genpapers.text import monolingual
 
 BEAM = 3
@@ -173,5 +173,9 @@ PAPER = Paper(
     name="blm",
     notebook="04_blm",
     experiments={each.name: each for each in _EXPERIMENTS},
-    sweeps={"mask_ratios": Sweep(float, 0.01, 0.9), "orders": Sweep(int, 1, 1000)},
+    sweeps={
+        "mask_ratios": Sweep(float, 0.01, 0.9),
+        "orders": Sweep(int, 1, 1000),
+        "own_text": File(),
+    },
 )

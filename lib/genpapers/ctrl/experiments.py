@@ -14,7 +14,7 @@ from genpapers.ctrl.penalty import RULES, Penalty
 from genpapers.ctrl.profiles import SETUPS, Setup
 from genpapers.runs.bench import Bench, Systems, experiment
 from genpapers.runs.experiment import Paper
-from genpapers.runs.parameters import ModelName, Phrase, Sweep
+from genpapers.runs.parameters import File, ModelName, Phrase, Sweep
 from genpapers.runs.pretrained import Pretrained
 
 SHIFT = -60.0  # about where GPT-2's logits lie
@@ -170,5 +170,6 @@ PAPER = Paper(
         "prompt": Phrase(),
         "sentence": Phrase(),
         "gpt2": ModelName(),
+        "own_coded": File(),
     },
 )

@@ -17,7 +17,7 @@ from genpapers.decoding.profiles import SETUPS, Setup, Task
 from genpapers.models.transformer import Size
 from genpapers.runs.bench import Bench, Systems, experiment
 from genpapers.runs.experiment import Paper
-from genpapers.runs.parameters import ModelName, Sweep
+from genpapers.runs.parameters import File, ModelName, Sweep
 from genpapers.runs.pretrained import Pretrained
 from genpapers.runs.vocabulary import Vocabulary
 from genpapers.search.strategy import Strategy
@@ -263,5 +263,6 @@ PAPER = Paper(
         "top_ks": Sweep(int, 1, 1_000_000),
         "top_ps": Sweep(float, 0, 1),
         "gpt2": ModelName(),
+        "own_text": File(),
     },
 )

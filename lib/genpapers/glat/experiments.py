@@ -15,7 +15,7 @@ from genpapers.glat.profiles import SETUPS, Setup
 from genpapers.glat.system import Decoding
 from genpapers.runs.bench import Bench, Systems, experiment
 from genpapers.runs.experiment import Paper
-from genpapers.runs.parameters import Sweep
+from genpapers.runs.parameters import File, Sweep
 from genpapers.runs.vocabulary import Vocabulary
 from genpapers.text import parallel
 
@@ -185,5 +185,7 @@ PAPER = Paper(
         "ratios": Sweep(float, 0, 1),
         "final_ratios": Sweep(float, 0, 1),
         "beam_widths": Sweep(int, 1, 100),
+        "own_source": File(),
+        "own_target": File(),
     },
 )

@@ -1,7 +1,8 @@
 """A notebook's closing section: where a model of the reader's files goes, and how it is shown."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,28 +37,28 @@ class OwnFiles:
         options = {"epochs": own.epochs, "device": own.device, "precision": own.precision}
         return cls(files, folder, options | {"reuse": not own.force, "overwrite": own.force})
 
-    def train(self, train: Callable[..., dict], *arguments: Any, **more: Any) -> dict[str, Any]:
-        """Call one of `genpapers.own`'s trainings, sum up its report, and return that."""
-        with front_end.computing():
-            report = train(*arguments, **more)
-        scores = "".join(f" Held-out {k}: {v:.1f}." for k, v in report["validation"].items())
-        skipped = "; ".join(f"{why}: {n:,}" for why, n in report["skipped"].items() if n)
-        summary = caption(
-            f"Examples: {report['examples']:,}, and {report['held_out']:,} held out. Weights: "
-            f"{report['parameters']:,}. Epochs: {report['epochs']}.{scores} The model is in "
-            f"{self.folder}"
-        )
-        display(HTML(summary + (skipped and notice(f"Left out of training: {skipped}."))))
-        return report
+    def training(self) -> AbstractContextManager[None]:
+        """Return the block to train in, whose progress leaves nothing behind in JupyterLab."""
+        return front_end.computing()
 
-    def show(self, cases: Iterable[Mapping[str, str]]) -> None:
-        """Show each case's named texts. Its first is what the model was given."""
+    def show(self, report: Mapping[str, Any], cases: Iterable[Mapping[str, str]]) -> None:
+        """Sum up a training, and show each case's named texts. A case's first is the input."""
+        scores = "".join(f" Held-out {k}: {v:.2f}." for k, v in report["validation"].items())
+        page = caption(
+            f"Examples: {report['examples']:,}, of which {report['held_out']:,} are held out. "
+            f"Weights: {report['parameters']:,}. Epochs: {report['epochs']:g}.{scores} "
+            f"The model is in {self.folder}"
+        )
+        if skipped := "; ".join(f"{why} ({n:,})" for why, n in report["skipped"].items()):
+            page += notice(f"Left out of training: {skipped}.")
+        if not report["held_out"]:
+            page += notice("Too little text to hold any out: the model has read these examples.")
         rows: list[tuple[str, list[Cell]]] = [
             (name, [(_shortened(text), "given" * (index == 0))])
             for case in cases
             for index, (name, text) in enumerate(case.items())
         ]
-        display(HTML(grid(rows, tokens=False)))
+        display(HTML(page + grid(rows, tokens=False)))
 
 
 def _shortened(text: str) -> str:

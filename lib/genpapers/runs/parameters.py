@@ -73,7 +73,12 @@ class Phrase:
     """A paper's own parameter: a text of the reader's."""
 
 
-Own = Mapping[str, Sweep | ModelName | Phrase]
+@dataclass(frozen=True)
+class File:
+    """A paper's own parameter: a file or a folder of the reader's, for its notebook to train on."""
+
+
+Own = Mapping[str, Sweep | ModelName | Phrase | File]
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class Parameters:
     out: Path | None
     force: bool
     sweeps: dict[str, tuple[Any, ...]] = field(default_factory=dict)
-    texts: dict[str, str] = field(default_factory=dict)  # phrases, and the names of models
+    texts: dict[str, str] = field(default_factory=dict)  # phrases, paths and the names of models
     changed: dict[str, str] = field(default_factory=dict)  # those that can move a result
 
 
@@ -108,11 +113,7 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Para
         names = tuple(choice("experiments", n, choices) for n in items(values["experiments"]))
     own = {name: kind for name, kind in sweeps.items() if name in values}
     lists = {n: _numbers(n, values[n], kind) for n, kind in own.items() if isinstance(kind, Sweep)}
-    texts = {
-        name: _model(str(values[name])) if kind == ModelName() else _phrase(name, values[name])
-        for name, kind in own.items()
-        if name not in lists
-    }
+    texts = {n: _text(n, values[n], kind) for n, kind in own.items() if n not in lists}
     epochs, seeds = _count("epochs", values["epochs"]), _count("seeds", values["seeds"])
     reference = None if values["reference"] is None else _reference(str(values["reference"]))
 
@@ -158,6 +159,14 @@ def _reference(name: str) -> Path:
     if not (folder / "records").is_dir():
         raise UserError(f"reference takes main, quick or a results folder; got {name!r}.")
     return folder
+
+
+def _text(name: str, value: Any, kind: object) -> str:
+    if kind != File():
+        return _model(str(value)) if kind == ModelName() else _phrase(name, value)
+    if not (path := Path(str(value)).expanduser().resolve()).exists():
+        raise UserError(f"{name} names {path}, which does not exist.")
+    return str(path)
 
 
 def _model(name: str) -> str:
