@@ -147,7 +147,7 @@ lab.plot(plots.SOURCE_LENGTH)
 # a prefix that trails now can still win by growing longer.
 
 # %%
-lab.code(beam.Beam.advance, beam.Beam.can_improve)
+lab.code(beam.beam_step, beam.Beam.advance, beam.Beam.can_improve)
 
 # %% [markdown]
 # Here is a beam of three at work. Each column is a step, and each box a subword over its prefix's

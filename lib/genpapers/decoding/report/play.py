@@ -20,7 +20,7 @@ from genpapers.report.controls import Slider, Text, View, evenly
 from genpapers.report.distribution import before_and_after, token_name
 from genpapers.report.play import Playground
 from genpapers.report.views import Cell, caption, grid, sentence
-from genpapers.search.beam import Beam, Hypothesis
+from genpapers.search.beam import Beam, Hypothesis, beam_step
 from genpapers.search.sampling import sample
 from genpapers.search.strategy import Strategy
 from genpapers.text import parallel
@@ -49,8 +49,7 @@ def beam_steps(model: Recurrent, source: list[int], width: int, alpha: float) ->
     tokens, totals = first[:, 0], torch.zeros(1, device=first.device)
     while len(tokens):
         log_probs = steps.step(tokens).log_softmax(-1)  # (prefixes, vocabulary)
-        totals, picked = (totals[:, None] + log_probs).flatten().topk(2 * width)
-        parents, tokens = torch.unravel_index(picked, log_probs.shape)
+        [totals], [parents], [tokens] = beam_step(totals[None], log_probs[None], 2 * width)
         pairs = zip(parents.tolist(), tokens.tolist(), strict=True)
         prefixes = [[*beam.prefixes[parent], token] for parent, token in pairs]
         kept = beam.advance(totals.tolist(), parents.tolist(), tokens.tolist())
@@ -66,7 +65,7 @@ def beam_steps(model: Recurrent, source: list[int], width: int, alpha: float) ->
         tokens, totals = tokens[kept], totals[kept]
 
 
-def beam_search(job: TranslatorTraining, cache: Path) -> View:
+def searching(job: TranslatorTraining, cache: Path) -> View:
     """The reader's sentence, with a frame for each step of the search."""
     model, subwords = job.load(cache), job.vocabulary.load(cache)
     splits = parallel.load(job.vocabulary.corpus)
@@ -150,7 +149,7 @@ def sampling_rules(penalty: Penalty, job: Writer, cache: Path) -> View:
     return View(about, controls, reshape)
 
 
-BEAM = Playground.of(DecodingBench, DecodingBench.translator, beam_search)
+BEAM = Playground.of(DecodingBench, DecodingBench.translator, searching)
 
 
 def next_token(penalty: Penalty) -> Playground:
