@@ -1,0 +1,1 @@
+"""The assignment on BLM: canvases, the bound, and the sum over orders."""

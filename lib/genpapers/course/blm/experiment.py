@@ -1,0 +1,109 @@
+"""How good is the bound, and how many orders does a perplexity need? One small BLM."""
+
+import functools
+import math
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+from matplotlib.axes import Axes
+from torch import Tensor
+
+from genpapers.blm import likelihood, templates
+from genpapers.blm.model import BLM
+from genpapers.blm.profiles import SETUPS
+from genpapers.blm.search import fill
+from genpapers.course.checks import seed_everything
+from genpapers.course.findings import Findings, fit, picture, table
+from genpapers.text.special import PAD
+from genpapers.text.words import Words
+
+TASK = SETUPS["demo"].language[0]
+SCHEDULE = replace(TASK.schedule, epochs=24)
+SENTENCES = 10
+ORDERS = (1, 3, 10, 30, 100, 300, 1000)
+DRAWN = 30_000  # orders of each sentence, which each estimate splits into groups of m
+
+
+def run(
+    *,
+    template: Callable,
+    monte_carlo: Callable,
+    hidden_beside: Callable,
+    hide_at_random: Callable,
+    bound_loss: Callable,
+    collapse: Callable,
+    sum_orders: Callable,
+    seed: int = 1,
+) -> Findings:
+    """Train a BLM, measure its perplexity exactly and by estimates, and fill some blanks."""
+
+    class Model(BLM):
+        def action_log_probs(self, *given: Any, **named: Any) -> Tensor:
+            own: dict[str, Any] = {"collapse": collapse, "hidden_beside": hidden_beside}
+            return super().action_log_probs(*given, **named | own)
+
+    def loss(tokens: Tensor, *_: Tensor) -> dict[str, Tensor]:
+        losses = likelihood.efficient_loss(model, tokens, hide_at_random(tokens), bound_loss)
+        return {"loss": losses.sum() / (tokens != PAD).sum()}
+
+    text = TASK.text.load()
+    seed_everything(seed)
+    model = Model(len(text.words), TASK.size)
+    fit(model, loss, [text.ids["train"]], SCHEDULE, seed)
+
+    short = sorted(text.ids["test"], key=len)[:SENTENCES]  # few enough canvases to list them all
+    lattices = [likelihood.Lattice(model, torch.tensor(ids)) for ids in short]
+
+    def perplexity(log_probabilities: list[float]) -> float:
+        return math.exp(-sum(log_probabilities) / sum(map(len, short)))
+
+    drawn = [(own.trajectories(torch.rand(DRAWN, own.n).argsort(1)), own.n) for own in lattices]
+    estimates = {
+        m: perplexity([float(monte_carlo(scores.view(-1, m), n).mean()) for scores, n in drawn])
+        for m in ORDERS
+    }
+    limits = {
+        "the bound": perplexity([own.bound() for own in lattices]),
+        "exact": perplexity([float(sum_orders(own.actions)) for own in lattices]),
+    }
+    rows = {
+        "the bound": limits["the bound"],
+        **{f"m = {m}": p for m, p in estimates.items()},
+    } | limits
+    return Findings(
+        f"The built-in grammar; its {SENTENCES} shortest test sentences; seed {seed}.",
+        {
+            "One model's perplexity": table({k: {"perplexity": p} for k, p in rows.items()}, 3),
+            "Blanks filled": table(_fill(model, text.words, text.ids["test"], template, seed)),
+        },
+        picture(functools.partial(_draw_estimates, estimates, limits)),
+    )
+
+
+def _fill(model: BLM, words: Words, test: list[list[int]], template: Callable, seed: int) -> dict:
+    def spell(tokens: list[int]) -> str:
+        return " ".join("___" if token < 0 else words.names[token] for token in tokens[:-1])
+
+    rng, rows = random.Random(seed), {}
+    for ratio, ids in zip((0.2, 0.4, 0.6, 0.8), test[::6], strict=False):
+        hidden = [*templates.hide_words(len(ids) - 1, ratio, rng), False]  # the last token is EOS
+        entries = list(template(ids, hidden))
+        [[best]] = fill(model, [entries], width=5, budget=len(ids))
+        rows[f"{ratio:.0%} hidden"] = {
+            "template": spell(entries),
+            "filled": spell(list(best.tokens)),
+        }
+    return rows
+
+
+def _draw_estimates(estimates: dict[int, float], limits: dict[str, float], axes: Axes) -> None:
+    axes.semilogx(list(estimates), list(estimates.values()), marker="o", label="the estimate")
+    for (name, value), line in zip(limits.items(), (":", "--"), strict=True):
+        axes.plot([ORDERS[0], ORDERS[-1]], [value, value], line, label=name)
+    axes.set_xticks(ORDERS, map(str, ORDERS))
+    axes.set(
+        title="One model, measured in different ways", xlabel="orders drawn, m", ylabel="perplexity"
+    )

@@ -1,0 +1,186 @@
+"""Trying one function on an exercise's cases, and saying what went wrong."""
+
+import copy
+import inspect
+import random
+import sys
+import textwrap
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from genpapers.course.exercise import Exercise, Judge
+from genpapers.course.values import Mistake, expect, hang, show
+
+PRACTICE_SEED = 0  # of the inputs that a student's own checks use
+NOT_STARTED = "Not written yet."
+LONGEST_MESSAGE = 400  # characters of an exception
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A case with the answer's result. `call` is the Python that repeats it."""
+
+    call: str
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+    expected: Any
+    hint: str
+
+
+@dataclass(frozen=True)
+class Check:
+    """All that is needed to mark an exercise. It does not hold the answer's code."""
+
+    name: str
+    points: int
+    trials: list[Trial]
+    trained_through: bool
+    judge: Judge | None = None
+
+
+def prepare(exercise: Exercise, seed: int) -> Check:
+    """Draw an exercise's cases, and work out their results."""
+    signature, trials = inspect.signature(exercise.answer), []
+    with _seeded(seed):
+        for case in exercise.cases():
+            named = signature.bind(*case.arguments, **case.keywords).arguments
+            listed = (f"{name}={name}" if name in case.keywords else name for name in named)
+            lines = [hang(f"{name} = ", show(value)) for name, value in named.items()]
+            call = "\n".join([*lines, f"{exercise.name}({', '.join(listed)})"])
+            expected = exercise.answer(*copy.deepcopy(case.arguments), **case.keywords)
+            hint = case.hint or exercise.hint
+            trials.append(Trial(call, case.arguments, case.keywords, expected, hint))
+    return Check(exercise.name, exercise.points, trials, exercise.trained_through, exercise.judge)
+
+
+def seed_everything(seed: int) -> None:
+    """Seed every generator that a student's function is likely to draw from."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    torch.default_generator.manual_seed(seed)
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed the generators within this block only."""
+    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with torch.random.fork_rng(devices=[]):
+        seed_everything(seed)
+        yield
+    random.setstate(python)
+    np.random.set_state(numpy)  # noqa: NPY002
+
+
+def attempt(check: Check, trial: Trial, function: Callable[..., Any], file: str) -> str | None:
+    """Try a function from a student's `file` on one trial; return the feedback if it fails."""
+
+    def watched(*arguments: Any, **keywords: Any) -> Any:
+        return _watch(function, arguments, keywords, check.trained_through)
+
+    try:
+        if check.judge:
+            check.judge(watched, trial.expected, *trial.arguments, **trial.keywords)
+        else:
+            expect(watched(*trial.arguments, **trial.keywords), trial.expected)
+    except NotImplementedError as error:
+        return NOT_STARTED if trial is check.trials[0] else _crashed(trial, error, file)
+    except _Borrowed as borrowed:
+        return f"It calls the library's {borrowed}, which earns nothing. Write your own."
+    except Mistake as mistake:
+        return feedback(trial, mistake)
+    except BaseException as error:  # even sys.exit() is only this exercise's failure
+        return _crashed(trial, error, file)
+    return None
+
+
+def feedback(trial: Trial, mistake: Mistake) -> str:
+    """Return the mistake, the call that shows it, both results and the hint."""
+    parts = {
+        "Input": trial.call,
+        "Expected": mistake.expected or show(trial.expected),
+        "Got": mistake.got,
+        "Hint": textwrap.fill(trial.hint, 80),
+    }
+    lines = (hang(f"{label + ':':<10}", text) for label, text in parts.items() if text)
+    return "\n".join([mistake.problem, *lines])
+
+
+def describe(error: BaseException, file: str) -> str:
+    """Name an exception, and the last line of the student's file that it passed through."""
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == file]
+    where = f"Line {lines[-1]}" if lines else "It"
+    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return f"{where} raised {message[:LONGEST_MESSAGE]}"
+
+
+def _crashed(trial: Trial, error: BaseException, file: str) -> str:
+    return feedback(trial, Mistake(describe(error, file)))
+
+
+class _Borrowed(Exception):
+    """The student's function ran the library's code."""
+
+
+def _watch(
+    function: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    keywords: dict[str, Any],
+    trained_through: bool,
+) -> Any:
+    """Call a function on copies; see that it leaves them alone, and calls none of the library."""
+    copies, leaves, borrowed = list(copy.deepcopy(arguments)), [], []
+    for place, argument in enumerate(copies):
+        if trained_through and isinstance(argument, Tensor) and argument.is_floating_point():
+            leaves.append(argument.requires_grad_())
+            copies[place] = argument.clone()  # torch would refuse to change a leaf in place
+
+    def notice(frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and frame.f_code.co_name != "<module>":  # an import is no call
+            module = str(frame.f_globals.get("__name__"))
+            if module.startswith("genpapers.") and not module.startswith("genpapers.course."):
+                borrowed.append(f"{module}.{frame.f_code.co_qualname}")
+
+    earlier = sys.getprofile()
+    sys.setprofile(notice)
+    try:
+        result = function(*copies, **copy.deepcopy(keywords))
+    finally:
+        sys.setprofile(earlier)
+    if borrowed:
+        raise _Borrowed(borrowed[0])
+    for place, (before, after) in enumerate(zip(arguments, copies, strict=True), 1):
+        if _changed(before, after):
+            problem = f"It changes argument {place} in place, and the caller still needs that."
+            raise Mistake(f"{problem} Work on a copy.", f"{show(before)}, untouched", show(after))
+    if trained_through and isinstance(result, Tensor):
+        _expect_gradients(result, leaves)
+    return result
+
+
+def _changed(before: Any, after: Any) -> bool:
+    if isinstance(before, Tensor):
+        return not torch.equal(before, after)
+    return isinstance(before, list | dict) and repr(before) != repr(after)
+
+
+def _expect_gradients(result: Tensor, leaves: list[Tensor]) -> None:
+    if result.requires_grad:
+        result.sum().backward()
+    for leaf in leaves:
+        if leaf.grad is None:
+            raise Mistake(
+                "No gradient flows back to an argument, so no model could learn from this.\n"
+                "item(), tolist() and torch.tensor() all cut the path; torch.stack does not.",
+                got=show(result),
+            )
+        if result.isfinite().all() and not leaf.grad.isfinite().all():
+            raise Mistake("Its gradient is infinite or NaN, which would wreck a training.")

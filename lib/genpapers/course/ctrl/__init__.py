@@ -1,0 +1,1 @@
+"""The assignment on CTRL: codes, penalties and attribution."""

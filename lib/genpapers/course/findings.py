@@ -1,0 +1,89 @@
+"""What the experiments share: training without the cache, and tables and a figure to show."""
+
+import base64
+import contextlib
+import io
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from torch import nn
+
+from genpapers.report import figures
+from genpapers.text.batches import Batches, Sentences
+from genpapers.training.device import Hardware
+from genpapers.training.loop import History, Loss, Schedule, train
+
+COLOURS = (figures.BLUE, figures.ORANGE, figures.GREEN, figures.PINK, figures.RED, figures.GREY)
+
+
+@dataclass(frozen=True, repr=False)
+class Findings:
+    """A note on how they came about, tables by their titles, and a figure as PNG."""
+
+    note: str
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    picture: bytes | None = None
+
+    def __repr__(self) -> str:
+        tables = (f"{title}\n{table.to_string()}" for title, table in self.tables.items())
+        return "\n\n".join([*tables, self.note])
+
+    def _repr_html_(self) -> str:
+        parts = [
+            f'<p><b>{escape(title)}</b></p><div style="overflow-x:auto">{_html(table)}</div>'
+            for title, table in self.tables.items()
+        ]
+        if self.picture:
+            data = base64.b64encode(self.picture).decode()
+            parts.append(f'<img src="data:image/png;base64,{data}" alt="The figure" width="640">')
+        parts.append(f"<p><i>{escape(self.note)}</i></p>")
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _html(table: pd.DataFrame) -> str:
+    with pd.option_context("display.max_colwidth", None):
+        html = table.to_html(border=0)
+    html = html.replace("<table ", '<table style="margin-left:0;table-layout:auto" ')
+    return html.replace("<td>", '<td style="text-align:left">').replace(
+        "<th>", '<th style="text-align:left">'
+    )
+
+
+def table(rows: Mapping[str, Mapping[str, float | str]], decimals: int = 1) -> pd.DataFrame:
+    """Return named rows as a table."""
+    return pd.DataFrame.from_dict(rows, orient="index").round(decimals)
+
+
+def percent(flags: Sequence[float]) -> float:
+    """Return the mean of some flags or shares, in percent."""
+    return 100 * sum(flags) / len(flags)
+
+
+def fit(
+    model: nn.Module, loss: Loss, columns: Sequence[Sentences], schedule: Schedule, seed: int
+) -> History:
+    """Train with the library's loop. A cache could not tell one student's code from another's."""
+    batches = Batches(columns, schedule.batch_tokens, seed)
+    # On the CPU in float32, as the checks run; and with no progress bar in the notebook.
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+        resume_file = Path(folder, "resume.safetensors")
+        return train(model, loss, batches, schedule, Hardware(), resume_file, "your model")
+
+
+def picture(draw: Callable[[Axes], None]) -> bytes:
+    """Return one panel in the project's style, as PNG."""
+    content = io.BytesIO()
+    with figures.style():
+        figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+        axes = figure.subplots()
+        axes.set_prop_cycle(color=COLOURS)
+        draw(axes)
+        axes.legend()
+        figure.savefig(content, format="png", dpi=130)
+    return content.getvalue()

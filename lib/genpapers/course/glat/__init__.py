@@ -1,0 +1,1 @@
+"""The assignment on GLAT: glancing, its loss, and CTC."""

@@ -1,0 +1,97 @@
+"""Grading a class: the same fresh inputs for everyone, and a row of a CSV file for each."""
+
+import csv
+import io
+import logging
+import os
+import re
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from genpapers.course import isolation, private, submissions
+from genpapers.course.answers import Source
+from genpapers.course.checks import Check, prepare
+from genpapers.course.exercise import find
+from genpapers.course.marks import Mark, Marks
+from genpapers.errors import UserError
+from genpapers.files import write_atomically
+
+LONGEST_CELL = 32_000  # a spreadsheet spills a longer one into the rows below
+
+log = logging.getLogger(__name__)
+
+
+def grade(
+    folder: Path,
+    out: Path,
+    *,
+    name: str | None = None,
+    private_file: Path | None = None,
+    seed: int | None = None,
+    seconds: float = isolation.SECONDS,
+    jobs: int | None = None,
+    force: bool = False,
+) -> dict[str, Marks]:
+    """Mark every submission in a folder, `jobs` at a time; write the gradebook to `out`."""
+    if out.is_dir():
+        raise UserError(f"{out} is a folder. Give the gradebook's file, such as grades.csv.")
+    if out.exists() and not force:
+        raise UserError(f"{out} exists, and may hold marks. Choose another file, or give --force.")
+    handed_in = submissions.collect(folder)
+    assignment = find(name or submissions.guess_assignment(handed_in))
+    seed = secrets.randbelow(10**9) if seed is None else seed
+    exercises = assignment.exercises + private.load(private_file, assignment)
+    checks = [prepare(exercise, seed) for exercise in exercises]
+
+    sources: dict[str, Source | UserError] = {}
+    for submission in handed_in:
+        try:
+            sources[submission.student] = submission.read(assignment.name)
+        except UserError as error:
+            sources[submission.student] = error
+    _refuse_if_checks_are_missing([s for s in sources.values() if isinstance(s, Source)], checks)
+    log.info("Grading %s for %d students, with seed %d", assignment.name, len(sources), seed)
+
+    def mark(student: str) -> Marks:
+        if isinstance(source := sources[student], UserError):
+            log.info("%s: not graded. %s", student, source)
+            return Marks([Mark(c.name, c.points, "Not graded.") for c in checks], [str(source)])
+        marks = isolation.mark(source, checks, seconds)
+        log.info("%s: %d of %d", student, marks.earned, marks.possible)
+        return marks
+
+    with ThreadPoolExecutor(jobs or min(os.cpu_count() or 1, 4)) as pool:
+        grades = dict(zip(sources, pool.map(mark, sources), strict=True))
+    write_atomically(out, _csv(grades, checks, seed).encode("utf-8-sig", errors="replace"))
+    return grades
+
+
+def _refuse_if_checks_are_missing(sources: Sequence[Source], checks: Sequence[Check]) -> None:
+    """Forgetting the private file would silently take its points from the whole class."""
+    headings = (set(re.findall(r"^# Exercise \d+: (\w+),", s.text, re.MULTILINE)) for s in sources)
+    counts = Counter(name for own in headings for name in own - {check.name for check in checks})
+    if missing := sorted(name for name, count in counts.items() if 2 * count > len(sources)):
+        raise UserError(
+            f"Most submissions have exercises that these checks lack: {', '.join(missing)}. "
+            "Give the --private file that the assignment was made with, or the right --assignment."
+        )
+
+
+def _csv(grades: dict[str, Marks], checks: Sequence[Check], seed: int) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    names = [check.name for check in checks]
+    writer.writerow(["student", *names, "total", "out_of", "feedback", "written_answer", "seed"])
+    for student, marks in grades.items():
+        points = [*(mark.earned for mark in marks.exercises), marks.earned, marks.possible]
+        writer.writerow([_cell(student), *points, _cell(str(marks)), _cell(marks.written), seed])
+    return text.getvalue()
+
+
+def _cell(text: str) -> str:
+    """Keep a student's text from being read as a formula."""
+    text = text.replace("\0", "")[:LONGEST_CELL]
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,140 @@
+"""Marking a file in a process of its own, which is replaced if it hangs or dies.
+
+This is isolation against accidents, not a security sandbox: the file runs with the user's rights.
+"""
+
+import contextlib
+import multiprocessing
+import pickle
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import psutil
+
+from genpapers.course import worker
+from genpapers.course.answers import Source
+from genpapers.course.checks import Check, feedback
+from genpapers.course.marks import Mark, Marks
+from genpapers.course.values import Mistake
+from genpapers.errors import UserError
+
+SECONDS = 10.0  # of processor time for an exercise, so that a busy machine fails no one
+PATIENCE = 3  # times as long by the clock, for code that sleeps or waits
+MEMORY = 1 << 30  # bytes, beyond what the process starts with
+MOST_SKIPPED = 5  # statements outside the functions that hang or end the process
+_POLL_SECONDS = 0.05
+
+_starting = threading.Lock()
+
+
+class _Stopped(Exception):
+    """The process had to be ended, or ended by itself. The message says why."""
+
+
+def mark(source: Source, checks: Sequence[Check], seconds: float = SECONDS) -> Marks:
+    """Run each check on a file. A step that stops the process fails, and the others go on."""
+    by_name = {check.name: check for check in checks}
+    found: dict[str, str | None] = {}
+    skipped: dict[int, str] = {}
+    problems: dict[str, str] = {}
+    written = ""
+    while todo := [check for check in checks if check.name not in found]:
+        kind = ""
+        try:
+            with contextlib.closing(_messages((source, todo, skipped), seconds)) as messages:
+                for kind, detail in messages:
+                    if kind == "loaded":
+                        problems, written = detail
+                    elif kind == "mark":
+                        found.update([detail])
+                        if len(found) == len(checks):
+                            break
+        except _Stopped as stopped:
+            if kind == "trial":
+                name, index = detail
+                found[name] = feedback(by_name[name].trials[index], Mistake(str(stopped)))
+            elif kind == "line" and len(skipped) < MOST_SKIPPED:
+                skipped[detail] = str(stopped)
+            else:
+                found = dict.fromkeys(by_name, f"The file could not be run. {stopped}") | found
+    marks = [Mark(check.name, check.points, found[check.name]) for check in checks]
+    return Marks(marks, [text for text in problems.values() if text not in found.values()], written)
+
+
+def _messages(task: tuple[Any, ...], seconds: float) -> Generator[tuple[str, Any], None, None]:
+    """Yield a new worker's messages, and hold each statement and each exercise to the limits."""
+    with _started(pickle.dumps(task)) as (process, pipe):
+        try:
+            pipe.recv()  # importing torch is not the student's time
+        except EOFError:
+            raise UserError("The process that runs the checks could not start.") from None
+        start = began = _usage(process)
+        while True:
+            try:
+                message = pipe.recv() if pipe.poll(_POLL_SECONDS) else None
+            except (EOFError, OSError):
+                raise _Stopped("It ended the Python process: an exit, or a crash.") from None
+            now = _usage(process)
+            if message:
+                yield message
+                if message[0] != "trial":  # an exercise's trials share its time
+                    began = now
+            elif now.memory - start.memory > MEMORY:
+                raise _Stopped(f"It took over {MEMORY >> 30} GB of memory. Does a loop never end?")
+            elif now.work - began.work > seconds or now.clock - began.clock > PATIENCE * seconds:
+                raise _Stopped(f"It ran past the limit of {seconds:g} s. Does a loop never end?")
+
+
+class _Usage(NamedTuple):
+    clock: float
+    work: float  # seconds of processor time
+    memory: int
+
+
+def _usage(process: psutil.Process) -> _Usage:
+    try:
+        return _Usage(time.monotonic(), sum(process.cpu_times()[:2]), process.memory_info().rss)
+    except psutil.Error:  # it has ended, as the pipe will tell
+        return _Usage(time.monotonic(), 0, 0)
+
+
+@contextlib.contextmanager
+def _started(task: bytes) -> Iterator[tuple[psutil.Process, Any]]:
+    """Start a worker in an empty folder; afterwards, end it and whatever it started."""
+    context = _context()
+    receiver, sender = context.Pipe(duplex=False)
+    with receiver, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        Path(folder, worker.TASK).write_bytes(task)
+        child = context.Process(target=worker.work, args=(Path(folder), sender), daemon=True)
+        with _starting, sender:
+            # Or multiprocessing would run the caller's script again in the new process.
+            main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+            try:
+                child.start()
+            finally:
+                sys.modules["__main__"] = main
+            process = psutil.Process(child.pid)
+        try:
+            yield process, receiver
+        finally:
+            with contextlib.suppress(psutil.Error):
+                for descendant in process.children(recursive=True):
+                    descendant.kill()
+            with _starting:  # starting a process also collects those that have ended
+                child.kill()
+                child.join()
+
+
+def _context() -> Any:
+    """On Linux, torch is imported once and each worker is forked. Elsewhere that is not safe."""
+    if sys.platform != "linux":
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([worker.__name__])
+    return context

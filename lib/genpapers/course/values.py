@@ -1,0 +1,128 @@
+"""Arguments and results: written out so that a student can paste them, and compared."""
+
+import math
+import numbers
+import reprlib
+from typing import Any
+
+import torch
+from torch import Tensor
+
+RELATIVE, ABSOLUTE = 1e-4, 1e-4  # wider than float32's rounding, in any order of summing
+MOST_SHOWN = 120  # entries of a tensor
+ONE_LINE = 72  # characters
+
+
+class Mistake(Exception):
+    """What is wrong with a result, in a sentence; and the right and the wrong one, as text."""
+
+    def __init__(self, problem: str, expected: str = "", got: str = "") -> None:
+        super().__init__(problem)
+        self.problem, self.expected, self.got = problem, expected, got
+
+
+def show(value: Any) -> str:
+    """Write a value as Python. The logarithms of round numbers are written as such.
+
+    >>> show((torch.tensor([0.5, 0.25]).log(), torch.tensor([1.5, -torch.inf])))
+    '(torch.tensor([0.5, 0.25]).log(), torch.tensor([1.5, -torch.inf]))'
+    """
+    if isinstance(value, Tensor):
+        return _show_tensor(value.detach())
+    if isinstance(value, torch.Generator):
+        return "torch.Generator()"
+    if isinstance(value, float):
+        if math.isfinite(value):
+            return repr(float(f"{value:.6g}"))
+        return f"{'-' * (value < 0)}torch.{abs(value)}"
+    if isinstance(value, list | tuple) and len(value) <= MOST_SHOWN:
+        items = [show(item) for item in value]
+        short = sum(map(len, items)) <= ONE_LINE or not isinstance(value[0], list | Tensor)
+        inside = ", ".join(items) if short else ",\n".join(items)
+        return hang("[", inside) + "]" if isinstance(value, list) else hang("(", inside) + ")"
+    return reprlib.repr(value)
+
+
+def hang(lead: str, text: str) -> str:
+    """Put `lead` before a text, and keep its later lines under its first."""
+    return lead + text.replace("\n", "\n" + " " * len(lead))
+
+
+def _show_tensor(tensor: Tensor) -> str:
+    if tensor.numel() > MOST_SHOWN:
+        return f"...  # a tensor of shape {tuple(tensor.shape)}, too large to print"
+    if tensor.is_floating_point() and _holds_logs_of_percentages(tensor):
+        return _show_tensor(tensor.double().exp().round(decimals=2)) + ".log()"
+    if tensor.dtype == torch.bool:
+        return _show_tensor(tensor.long()) + ".bool()"
+    rows = show(tensor.tolist())
+    if tensor.ndim > 1 and len(rows) > ONE_LINE // 2:  # a row a line
+        rows = hang("[", ",\n".join(map(show, tensor.tolist()))) + "]"
+    return hang("torch.tensor(", rows) + ")"
+
+
+def _holds_logs_of_percentages(tensor: Tensor) -> bool:
+    in_range = ((tensor > -5) & (tensor <= 0)) | (tensor == -torch.inf)
+    return bool(in_range.all()) and _is_round(tensor.exp()) and not _is_round(tensor)
+
+
+def _is_round(tensor: Tensor) -> bool:
+    return torch.allclose(tensor, tensor.round(decimals=2), rtol=1e-6, atol=0)
+
+
+def expect(got: Any, expected: Any, *, values: bool = True) -> None:
+    """Raise a `Mistake` unless a result has the right types and shapes and, if asked, values."""
+    if problem := _difference(got, expected, values, "the result"):
+        raise Mistake(problem[0].upper() + problem[1:] + ".", show(expected), show(got))
+
+
+def _difference(got: Any, expected: Any, values: bool, what: str) -> str | None:
+    if got is None and expected is not None:
+        return f"{what} is None: is a `return` missing?"
+    if isinstance(expected, Tensor):
+        return _tensor_difference(got, expected, values, what)
+    if isinstance(expected, list | tuple):
+        if not isinstance(got, list | tuple):
+            return f"{what} should be a {type(expected).__name__}, not {_kind(got)}"
+        if len(got) != len(expected):
+            return f"{what} should have {len(expected)} items, not {len(got)}"
+        pairs = enumerate(zip(got, expected, strict=True))
+        found = (_difference(g, e, values, f"item {at} of {what}") for at, (g, e) in pairs)
+        return next(filter(None, found), None)
+    if isinstance(expected, float):
+        if not isinstance(got, numbers.Real) and getattr(got, "ndim", None) != 0:
+            return f"{what} should be a float, not {_kind(got)}"
+        same = math.isclose(float(got), expected, rel_tol=RELATIVE, abs_tol=ABSOLUTE)
+    elif isinstance(got, numbers.Integral if type(expected) is int else type(expected)):
+        same = got == expected
+    else:
+        return f"{what} should be {_kind(expected)}, not {_kind(got)}"
+    return None if same or not values else f"{what} is not the one expected"
+
+
+def _tensor_difference(got: Any, expected: Tensor, values: bool, what: str) -> str | None:
+    if not isinstance(got, Tensor):
+        return f"{what} should be a tensor, not {_kind(got)}"
+    if got.shape != expected.shape:
+        return f"{what} should have shape {tuple(expected.shape)}, not {tuple(got.shape)}"
+    if got.dtype != expected.dtype and not (
+        got.dtype.is_floating_point and expected.dtype.is_floating_point
+    ):
+        return f"{what} should have dtype {expected.dtype}, not {got.dtype}"
+    if got.isnan().any():
+        return f"{what} holds NaN"
+    if not values:
+        return None
+    if expected.is_floating_point():
+        wrong = ~torch.isclose(got.double(), expected.double(), RELATIVE, ABSOLUTE)
+    else:
+        wrong = got != expected
+    if not wrong.any():
+        return None
+    place = wrong.nonzero()[0].tolist()
+    return f"{what} is first wrong at {place}" if place else f"{what} is not the one expected"
+
+
+def _kind(value: Any) -> str:
+    name = type(value).__name__
+    return f"an {name}" if name[0] in "aeiou" else f"a {name}"
