@@ -8,6 +8,6 @@ set_up_environment
 
 case "${1:-}" in
   lab) shift; exec python -m jupyterlab "$root/notebooks" "$@" ;;
-  demo | reference | quick | full) exec python -m genpapers run --profile "$@" ;;
+  demo | reference | quick | full | paper) exec python -m genpapers run --profile "$@" ;;
   *) exec python -m genpapers run "$@" ;;
 esac

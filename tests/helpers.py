@@ -34,3 +34,30 @@ def sentences(*lengths):
 
 def batch(*lengths):
     return pad(sentences(*lengths))
+
+
+def save_gpt2(folder, vocabulary=256):
+    """A model over single bytes."""
+    import tokenizers  # not at the top: they take seconds, and few tests need them
+    import transformers
+
+    ids = {
+        byte: id_ for id_, byte in enumerate(sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()))
+    }
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ids, []))
+    tokenizer.pre_tokenizer, tokenizer.decoder = (
+        tokenizers.pre_tokenizers.ByteLevel(),
+        tokenizers.decoders.ByteLevel(),
+    )
+    tokenizer.enable_truncation(8)  # as one that was saved after training may be
+    config = transformers.GPT2Config(
+        vocab_size=vocabulary,
+        n_positions=128,
+        n_embd=8,
+        n_layer=1,
+        n_head=1,
+        bos_token_id=0,
+        eos_token_id=0,
+    )
+    transformers.GPT2LMHeadModel(config).to(torch.float16).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))

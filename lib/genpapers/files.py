@@ -1,6 +1,7 @@
 """Where the project's files are, and how to write one safely."""
 
 import errno
+import functools
 import hashlib
 import os
 import uuid
@@ -30,6 +31,16 @@ def sha256(path: Path) -> str:
     """Return a file's checksum, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def sha256_once(path: Path) -> str:
+    """Do the same for a large input, reading it again only if its size or its time has changed."""
+    return _sha256_of_version(path, path.stat().st_mtime_ns, path.stat().st_size)
+
+
+@functools.cache
+def _sha256_of_version(path: Path, *version: int) -> str:
+    return sha256(path)
 
 
 @contextmanager

@@ -241,7 +241,7 @@ def test_retrieval_prefers_rare_shared_words():
 
 def test_bert_fills_only_the_hidden_words_and_reads_the_sentiment_first():
     model = ConditionalBert(None, ["the", "soup", "is", "good"]).eval()
-    inputs, true = model.spell(["soup", "is", "good"], [False, False, True], 0)
+    inputs, true = model.speller.spell(["soup", "is", "good"], [False, False, True], 0)
     assert model.tokenizer.decode(inputs) == "[CLS] negative [SEP] soup is [MASK] [SEP]"
     assert model.tokenizer.decode(true) == "[CLS] negative [SEP] soup is good [SEP]"
     filled, untouched = model.fill(

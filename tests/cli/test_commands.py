@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from genpapers.cli import papers, publish
 from genpapers.cli.main import app
 from genpapers.errors import UserError
-from genpapers.files import NOTEBOOKS
+from genpapers.files import NOTEBOOKS, write_atomically
 from genpapers.runs import records
 
 SHORT = ["glat_distance", "-p", "epochs", "1", "-p", "device", "cpu"]
@@ -41,7 +41,7 @@ def test_a_killed_experiment_resumes_to_the_same_weights_without_jupyter(tmp_pat
     assert whole.stdout == f"{records.path(tmp_path / 'out', 'glat_distance')}\n", whole.stderr
 
     with subprocess.Popen([sys.executable, *command], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not list(tmp_path.glob("cache/*/resume.safetensors")):
+        while process.poll() is None and not list(tmp_path.glob("cache/*/*/resume.safetensors")):
             time.sleep(0.01)
         process.kill()
     assert "Resuming training hamming" in python(*command).stderr
@@ -56,9 +56,25 @@ def test_several_processes_compute_each_job_once(tmp_path):
     assert result.stderr.count("Finished") == len(record.jobs) == 8
 
 
+def test_two_runs_in_one_folder_share_the_work(tmp_path):
+    command = [sys.executable, "-m", "genpapers", "experiment", "glat_distance", "--out", tmp_path]
+    command += ["-p", "training_steps", "3", "-p", "device", "cpu"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    runs = [
+        subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1"}, **pipes) for _ in "ab"
+    ]
+    paths, messages = zip(*(run.communicate() for run in runs), strict=True)
+    assert set(paths) == {f"{records.path(tmp_path, 'glat_distance')}\n"}, messages
+    record = records.load(records.path(tmp_path, "glat_distance"))
+    assert "".join(messages).count("Finished") == len(record.jobs) == 8
+
+
 def test_a_failed_cell_names_the_notebook_the_cell_and_the_cause(tmp_path):
     arguments = ["run", "glat", "--profile", "quick", "--out", tmp_path / "out"]
+    earlier = tmp_path / "out" / "notebooks" / "02_glat.ipynb"
+    write_atomically(earlier, b"an earlier run's notebook")
     result = python("-m", "genpapers", *arguments, GENPAPERS_CORPORA=str(tmp_path))
+    assert earlier.read_bytes() == b"an earlier run's notebook"
     assert result.returncode == 1
     assert "02_glat failed in cell In [" in result.stderr
     assert 'lab.run("glat_main")' in result.stderr
@@ -114,6 +130,7 @@ def test_publishing_never_shrinks_the_reference(tmp_path, monkeypatch):
         (["experiment", "ctrl", "-p", "code", "Legal"], "Unknown code 'Legal'. The known ones"),
         (["experiment", "main"], "Unknown experiment 'main'.*glat_main"),
         (["experiment", "--profile", "reference"], "computes nothing"),
+        (["experiment", "-p", "epochs", "1", "-p", "training_steps", "5"], "Give one of them"),
         (["fetch", "anywhere", "--corpus", "wmt"], "Unknown corpus 'wmt'"),
         (["publish", "nowhere"], "holds no records"),
     ],

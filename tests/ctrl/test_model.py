@@ -30,10 +30,12 @@ def test_every_chunk_starts_with_its_own_code_and_only_there(trained):
     coded, uncoded = (job.chunks(cache, "train") for job in (bench.train(), bench.uncoded()))
     every = {token for domain in ctrl.domains for token in ctrl.code(domain)}
     assert len(every) == len(ctrl.domains)
-    for domain, chunks in coded.items():
+    for domain in ctrl.domains:
+        chunks = list(coded[domain])
+        assert len(chunks) == bench.setup.corpus.lengths(cache)[domain] // ctrl.window
         assert {chunk[0] for chunk in chunks} == set(ctrl.code(domain))
         assert not every & {token for chunk in chunks for token in chunk[1:]}
-        assert uncoded[domain] == [[ctrl.model.start, *chunk[1:]] for chunk in chunks]
+        assert list(uncoded[domain]) == [[ctrl.model.start, *chunk[1:]] for chunk in chunks]
 
 
 @pytest.mark.parametrize("keeps_code", [True, False])

@@ -41,9 +41,7 @@ def test_shared_softmaxes_match_autograd_through_the_logits():
     theirs = words.logits(states).log_softmax(-1)[rows, tokens]
     assert_close(ours, theirs)
     upstream, leaves = torch.randn(5), [states, words.weight]
-    assert_close(
-        *(torch.autograd.grad(x, leaves, upstream) for x in (ours, theirs))
-    )
+    assert_close(*(torch.autograd.grad(x, leaves, upstream) for x in (ours, theirs)))
 
 
 def test_a_common_tokens_gradient_adds_up_in_bfloat16():

@@ -1,39 +1,13 @@
 """A GPT-2 in a folder of the user's, and texts as parameters."""
 
 import pytest
-import tokenizers
-import torch
-import transformers
 
 from genpapers.cli.papers import by_notebook
 from genpapers.errors import UserError
 from genpapers.runs.run import Run, claim_folder
+from helpers import save_gpt2
 
 DECODING, CTRL = by_notebook(["decoding", "ctrl"])
-
-
-def save_gpt2(folder, vocabulary=256):
-    """A model over single bytes."""
-    ids = {
-        byte: id_ for id_, byte in enumerate(sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()))
-    }
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(ids, []))
-    tokenizer.pre_tokenizer, tokenizer.decoder = (
-        tokenizers.pre_tokenizers.ByteLevel(),
-        tokenizers.decoders.ByteLevel(),
-    )
-    tokenizer.enable_truncation(8)  # as one that was saved after training may be
-    config = transformers.GPT2Config(
-        vocab_size=vocabulary,
-        n_positions=128,
-        n_embd=8,
-        n_layer=1,
-        n_head=1,
-        bos_token_id=0,
-        eos_token_id=0,
-    )
-    transformers.GPT2LMHeadModel(config).to(torch.float16).save_pretrained(folder)
-    tokenizer.save(str(folder / "tokenizer.json"))
 
 
 def drift(folder, out):

@@ -1,6 +1,5 @@
 """Whole experiments, on a corpus and a model too small to learn anything."""
 
-import json
 import lzma
 import shutil
 import time
@@ -19,6 +18,7 @@ from genpapers.models.translator import Translator
 from genpapers.runs import records
 from genpapers.runs.run import Run
 from genpapers.text import corpora, parallel
+from genpapers.text.mapped import Mapped
 from genpapers.text.parallel import Split
 from helpers import TINY
 
@@ -132,7 +132,7 @@ def test_distillation_replaces_the_training_targets_and_no_reference(start):
     subwords, train = job.teacher.vocabulary.load(run.cache), parallel.load("grammar")["train"]
     teacher = System(job.teacher.load(run.cache), Decoding(beam=5))
     outputs = subwords.decode(teacher.translate(subwords.encode(train.sources), 2048))
-    written = json.loads((job.folder(run.cache) / TARGETS).read_bytes())
+    written = subwords.decode(Mapped(job.folder(run.cache) / TARGETS))
     assert written == [o or t for o, t in zip(outputs, train.targets, strict=True)] != train.targets
 
     record = run.record("glat_distillation")

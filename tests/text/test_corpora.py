@@ -53,6 +53,25 @@ def test_a_wrong_download_is_discarded(served, tmp_path):
     assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 
 
+def test_a_connection_that_breaks_halfway_leaves_nothing_and_is_tried_again(
+    served, tmp_path, monkeypatch
+):
+    def send_half(handler, source, connection):
+        connection.write(source.read(len(CONTENT) // 2))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(http.server.SimpleHTTPRequestHandler, "copyfile", send_half)
+        with pytest.raises(UserError, match=r"toy/train\.txt could not be downloaded.*Try again"):
+            corpora.locate("toy", "train.txt")
+    assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
+    assert corpora.locate("toy", "train.txt").read_bytes() == CONTENT
+
+
+def test_a_download_that_was_damaged_later_is_fetched_again(served):
+    corpora.locate("toy", "train.txt").write_bytes(CONTENT[:4])
+    assert corpora.locate("toy", "train.txt").read_bytes() == CONTENT
+
+
 def test_an_unreachable_file_names_its_address_and_the_way_out(served):
     served.unlink()
     with pytest.raises(UserError, match=r"could not be downloaded from http.*GENPAPERS_CORPORA"):

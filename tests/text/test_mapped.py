@@ -16,9 +16,10 @@ from genpapers.text.mapped import Mapped
 ROOT = Path(__file__).parents[2]
 
 
-@given(st.lists(st.lists(st.integers(0, 2**31 - 1), max_size=5), max_size=12))
-def test_rows_come_back_as_they_were_written(tmp_path_factory, rows):
+@given(st.lists(st.lists(st.integers(0, 2**31 - 1), max_size=5), max_size=12), st.booleans())
+def test_rows_come_back_as_they_were_written(tmp_path_factory, rows, small):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(mapped, "SMALL_BYTES", 1000 * small)
         patch.setattr(mapped, "BLOCK_ROWS", 3)
         column = mapped.write(tmp_path_factory.mktemp("rows") / "train.en", iter(rows))
         column = pickle.loads(pickle.dumps(column))

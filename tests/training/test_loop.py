@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import pytest
+import safetensors.torch
 import torch
 from torch import nn
 from torch.testing import assert_close
@@ -83,6 +84,17 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(tmp_path, monkey
     assert all(tensor.isfinite().all() for tensor in tensors.values())
 
 
+@pytest.mark.parametrize("moment", [0.5, 0.95])
+def test_a_finite_loss_with_a_nan_gradient_is_never_saved(tmp_path, monkeypatch, moment):
+    def spoil(loss, progress):  # the square root has no slope at 0
+        return loss + (0 * loss).sqrt() if progress > moment else loss
+
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(UserError, match=r"weights of test are nan.*last good state is in"):
+        run(tmp_path / "run", spoil=spoil, epochs=4)
+    assert all(tensor.isfinite().all() for tensor in checkpoint.load(tmp_path / "run")[0].values())
+
+
 def test_the_optimiser_matches_torchs_muon_and_adamw():
     layers = [nn.Linear(6, 10), nn.Linear(10, 6), nn.Linear(6, 10)]
     ours = nn.ModuleDict({"blocks": nn.Sequential(*layers), "head": nn.Linear(10, 2, bias=False)})
@@ -123,6 +135,13 @@ def test_a_damaged_or_newer_checkpoint_is_named(tmp_path, monkeypatch):
     file.write_bytes(file.read_bytes()[:-9])
     with pytest.raises(UserError, match="damaged"):
         checkpoint.load(file)
+
+
+def test_a_checkpoint_without_a_checksum_opens(tmp_path):
+    header = {"genpapers": '{"format": 1, "settings": {"step": 3}}'}
+    safetensors.torch.save_file({"w": torch.ones(2)}, tmp_path / "model", header)
+    tensors, settings = checkpoint.load(tmp_path / "model")
+    assert (tensors["w"].tolist(), settings) == ([1, 1], {"step": 3})
 
 
 def test_checks_come_at_even_steps_and_leave_the_training_as_it_was(tmp_path):

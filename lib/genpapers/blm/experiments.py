@@ -13,6 +13,7 @@ from genpapers.runs.bench import Bench, Systems, experiment
 from genpapers.runs.experiment import Paper
 from genpapers.runs.parameters import File, Sweep
 from genpapers.text import monolingual
+from genpapers.training.loop import Schedule
 
 BEAM = 3
 
@@ -83,9 +84,7 @@ def infilling(bench: BlmBench) -> Systems:
             "mlm_at_once": ("mlm", "at_once", 1),
         }
     judge = bench.train(task, "transformer")
-    judge = replace(
-        judge, schedule=replace(judge.schedule, epochs=(judge.schedule.epochs + 1) // 2)
-    )
+    judge = replace(judge, schedule=judge.schedule.shorter(2))
     for name, (family, how, width) in systems.items():
         model = family and bench.train(task, family)
         for ratio in bench.sweep("mask_ratios", (0.1, 0.2, 0.3, 0.4, 0.5)):
@@ -112,7 +111,8 @@ def sentiment(bench: BlmBench) -> Systems:
     """Its Table 3, with the classifier's reranking from the revised paper."""
     setup, task = bench.setup, bench.setup.sentiment
     schedule = bench.schedule(task.schedule)
-    brief = replace(schedule, epochs=min(schedule.epochs, 2), rate=1e-2)
+    epochs = 2 if schedule.steps else min(schedule.epochs, 2)
+    brief = Schedule(epochs, schedule.batch_tokens, rate=1e-2)
     judge = ClassifierTraining(task.text, "judge", **bench.run("the judge", brief))
     masker = ClassifierTraining(task.text, "masker", **bench.run("the masking classifier", brief))
     half = task.size.encoder_layers // 2

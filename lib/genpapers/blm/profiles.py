@@ -1,6 +1,6 @@
 """Corpora, model sizes and training under each profile. The systems of a table get the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from genpapers.blm.jobs.training import Text
 from genpapers.models.transformer import Size
@@ -37,12 +37,16 @@ def _size(width: int, layers: int, dropout: float = 0.0) -> Size:
 
 
 _TINY, _SMALL, _LARGE = _size(32, 2), _size(128, 4), _size(512, 6, dropout=0.15)
+_PUBLISHED = Size(512, heads=8, feed_forward=2048, encoder_layers=6, decoder_layers=0, dropout=0.3)
+# The defaults of the paper's code: a constant rate.
+_DEFAULTS = Schedule.in_steps(500_000, 10_000, 1e-4, warm_up=0, weight_decay=1e-5, parts=8)
+_MANY_EPOCHS = Schedule(140, 8192, 2e-3, 0.3)  # ours, for the two small language corpora
 
 SETUPS = {
     "demo": Setup(
         language=(Task(Text("language", "grammar"), _TINY, Schedule(3, 1024, 2e-2), 600),),
         orders=10,
-        infilling=Task(Text("infilling", "grammar"), _TINY, Schedule(3, 1024, 2e-2), 40),
+        infilling=Task(Text("infilling", "grammar"), _TINY, Schedule(8, 1024, 2e-2), 40),
         restoration=Task(
             Text("restoration", "grammar", None, 32), _TINY, Schedule(3, 2048, 2e-2), 40
         ),
@@ -68,7 +72,7 @@ SETUPS = {
     ),
     "full": Setup(
         language=tuple(
-            Task(Text("language", corpus, None, 64), _LARGE, Schedule(140, 8192, 2e-3, 0.3), 20_000)
+            Task(Text("language", corpus, None, 64), _LARGE, _MANY_EPOCHS, 20_000)
             for corpus in ("ptb", "wikitext2")
         ),
         orders=100,
@@ -89,6 +93,29 @@ SETUPS = {
         ),
         bert=pretrained.BERT,
         bert_sentences=200_000,
+        bert_schedule=Schedule(2, 2048, 2e-4, weight_decay=0.01),
+    ),
+    "paper": Setup(
+        language=(
+            Task(Text("language", "wikitext103", None, 256), _PUBLISHED, _DEFAULTS, 80_000),
+            *(  # the paper's schedules for these two are not published
+                Task(Text("language", corpus, None, 64), _PUBLISHED, _MANY_EPOCHS, 80_000)
+                for corpus in ("ptb", "wikitext2")
+            ),
+        ),
+        orders=1000,
+        infilling=Task(
+            Text("infilling", "yahoo_whole", 20_000, 205), _PUBLISHED, _DEFAULTS, 10_000
+        ),
+        restoration=Task(
+            Text("restoration", "phi", None, 1000),
+            _PUBLISHED,
+            replace(_DEFAULTS, batch_tokens=8 * 8192),
+            1000,
+        ),
+        sentiment=Task(Text("sentiment", "yelp_whole", 10_000), _PUBLISHED, _DEFAULTS),
+        bert=pretrained.BERT,
+        bert_sentences=450_000,
         bert_schedule=Schedule(2, 2048, 2e-4, weight_decay=0.01),
     ),
 }

@@ -3,10 +3,12 @@
 import functools
 import random
 import re
+import sys
 from dataclasses import dataclass, field
 from typing import Literal
 
-from genpapers.text import corpora, grammar, greek, monolingual, yelp
+from genpapers.errors import UserError
+from genpapers.text import corpora, grammar, greek, monolingual, supplied, yelp
 from genpapers.text.monolingual import SPLITS
 from genpapers.text.parallel import GRAMMAR
 from genpapers.text.special import EOS
@@ -41,6 +43,8 @@ def load(task: Task, corpus: str, vocabulary: int | None, length: int | None) ->
     read = {"infilling": _documents, "restoration": _windows, "sentiment": _opinions}[task]
     splits = read(corpus, length or 0)
     written = {name: [tokens for tokens, _ in split] for name, split in splits.items()}
+    if empty := [name for name, own in written.items() if not own]:
+        raise UserError(f"The {empty[0]} split of {corpus} has no text that {task} can use.")
     words = Words.learn(written["train"], vocabulary)
     labels = {name: [label for _, label in split] for name, split in splits.items()}
     return Texts(words, {name: words.encode(own) for name, own in written.items()}, written, labels)
@@ -49,7 +53,7 @@ def load(task: Task, corpus: str, vocabulary: int | None, length: int | None) ->
 def rewrites(corpus: str) -> list[str]:
     """Return each test sentence as a person, or the grammar, put it in the other sentiment."""
     if corpus != GRAMMAR:
-        return yelp.rewrites()
+        return yelp.rewrites(corpus)
     opposite: dict[str, str] = {}
     for table in (grammar.VERBS, grammar.ADJECTIVES):
         for good, bad in zip(table["positive"], table["negative"], strict=True):
@@ -91,6 +95,11 @@ def _documents(corpus: str, length: int) -> Splits:
         return {
             n: [(" ".join(s.text for s in d).split(), 0) for d in own] for n, own in halves.items()
         }
+    if corpus in supplied.CORPORA:
+        return {
+            name: [(line.split()[:length], 0) for line in supplied.texts(corpus, f"{name}.txt")]
+            for name in SPLITS
+        }
     lines: list[str] = []
     for name in ("val.txt", "test.txt"):
         with corpora.locate("yahoo", name).open(encoding="utf-8") as file:
@@ -115,13 +124,19 @@ def _windows(corpus: str, length: int) -> Splits:
             ]
             for name in SPLITS
         }
+    elif corpus in supplied.CORPORA:
+        editions = {name: supplied.texts(corpus, f"{name}.txt") for name in SPLITS}
+        texts = {
+            name: [(text, True) for edition in own for text in greek.fragments(edition)]
+            for name, own in editions.items()
+        }
     else:
         texts = {n: [(f.text, f.inscribed) for f in own] for n, own in greek.load().items()}
     splits = {}
     for name, own in texts.items():
         stride = length // 2 if name == "train" else length
         splits[name] = [
-            (list(text[start : start + length]), int(inscribed))
+            (list(map(sys.intern, text[start : start + length])), int(inscribed))
             for text, inscribed in own
             for start in range(0, len(text) - SHORTEST_WINDOW + 1, stride)
         ]
@@ -148,7 +163,7 @@ def _opinions(corpus: str, length: int) -> Splits:
             n: [(s.text, int(s.sentiment == "positive")) for s in p] for n, p in parts.items()
         }
     else:
-        splits = yelp.load()
+        splits = yelp.load(corpus)
     leaked = {text for text, _ in splits["train"]} & {text for text, _ in splits["test"]}
     assert not leaked, f"{len(leaked)} test sentences are in the training data"
     random.Random(0).shuffle(splits["train"])

@@ -21,7 +21,7 @@ app = typer.Typer(
 app.add_typer(own.app)
 app.add_typer(assignment.app, name="assignment")
 
-Profile = Annotated[str, typer.Option(help="demo, reference, quick or full.")]
+Profile = Annotated[str, typer.Option(help="demo, reference, quick, full or paper.")]
 Everything = Annotated[bool, typer.Option("--all", help="Every experiment, not only headlines.")]
 Out = Annotated[Path | None, typer.Option(help="The results folder. [default: results/PROFILE]")]
 # Typer has no repeatable option of two values, so `-p NAME VALUE` arrives among the arguments.
@@ -56,26 +56,11 @@ def experiment(
     out: Out = None,
     jobs: Annotated[int, typer.Option(min=1, help="Processes that share the device.")] = 1,
 ) -> None:
-    """Compute records without Jupyter, and print their paths."""
-    from genpapers.cli import papers
-    from genpapers.runs import records
-    from genpapers.runs.run import Run
+    """Compute records without Jupyter, and print their paths. Runs under torchrun too."""
+    from genpapers.cli.experiments import compute
 
-    names, given = _parameters(names, profile, everything, out)
-    if given["profile"] == "reference":
-        raise UserError("The reference profile computes nothing. Choose demo, quick or full.")
-    if jobs > 1:
-        os.environ["TQDM_DISABLE"] = "1"  # the workers' bars would draw over each other
-    chosen = papers.by_experiment(names)
-    wanted = {paper.name: experiments for paper, experiments in chosen}
-    for paper, share in papers.share_out([paper for paper, _ in chosen], given):
-        experiments = wanted[paper.name]
-        named = {"experiments": experiments} if experiments else {}
-        this = Run(paper, paper.check(share | named))
-        this.compute(paper.experiments, jobs)
-        for name in filter(this.asked_for, paper.experiments):
-            this.record(name)
-            print(records.path(this.folder, name))
+    for path in compute(*_parameters(names, profile, everything, out), jobs):
+        print(path, flush=True)
 
 
 @app.command()

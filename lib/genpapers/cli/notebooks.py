@@ -7,15 +7,17 @@ from typing import Any
 
 import nbformat
 import papermill
+from filelock import FileLock
 from nbclient.exceptions import DeadKernelError
 from nbconvert import HTMLExporter
 from traitlets.config import Config
 
+from genpapers.cli import papers
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS, write_atomically
 from genpapers.report.summary import write_index
 from genpapers.runs.experiment import Paper
-from genpapers.runs.run import Run
+from genpapers.training import distributed
 
 # nbconvert sets the code that a cell displays in the font of the prose.
 CODE_STYLE = "<style>.jp-OutputArea-output .highlight pre{font:13px/1.3 monospace}</style>"
@@ -33,17 +35,27 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
     parameters = paper.check(given)
     if parameters.out == NOTEBOOKS.parent:
         raise UserError(f"Results in {parameters.out} would overwrite its notebooks. Change --out.")
-    folder = Run(paper, parameters).folder
-    resume = f"Finished work is kept for the next run{' without force' * parameters.force}."
+    if distributed.processes() > 1:
+        raise UserError("Notebooks do not run under torchrun. Use `genpapers experiment` there.")
+    [run] = papers.start([(paper, given)])
+    with FileLock(run.folder / f"{paper.notebook}.lock"):  # a second run of it waits here
+        _execute(paper, given, run.folder, parameters.force)
+    return run.folder
+
+
+def _execute(paper: Paper, given: dict[str, Any], folder: Path, forced: bool) -> None:
+    resume = f"Finished work is kept for the next run{' without force' * forced}."
     target = executed_path(folder, paper)
-    target.parent.mkdir(exist_ok=True)
+    # Papermill writes as it goes, and a failure must not cost the notebook of an earlier run.
+    draft = target.with_suffix(".unfinished.ipynb")
+    draft.parent.mkdir(exist_ok=True)
     log.info("Running %s", paper.notebook)
     # Papermill would log the kernel's stderr a second time, and our own message names a failure.
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     try:
         notebook = papermill.execute_notebook(
             NOTEBOOKS / f"{paper.notebook}.ipynb",
-            target,
+            draft,
             given | {"out": str(folder)},
             progress_bar=False,
             request_save_on_cell_execute=False,
@@ -57,12 +69,12 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
         raise UserError(
             f"{paper.notebook} failed in cell In [{error.exec_count}] "
             f"({'; '.join(error.source.splitlines())}): {cause}\n"
-            f"{resume} The notebook up to that cell is {target}"
+            f"{resume} The notebook up to that cell is {draft}"
         ) from error
     except DeadKernelError as error:
         raise UserError(
             f"The kernel of {paper.notebook} died, perhaps for want of memory; the cell is marked "
-            f"in {target}. {resume}"
+            f"in {draft}. {resume}"
         ) from error
 
     for cell in notebook.cells:
@@ -72,5 +84,5 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
     page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": paper.notebook}})
     page = page.replace("</head>", f"{CODE_STYLE}</head>", 1)
     write_atomically(target.with_suffix(".html"), page.encode())
+    draft.unlink()
     write_index(folder)
-    return folder

@@ -10,6 +10,8 @@ from genpapers.errors import UserError
 from genpapers.glat.experiments import PAPER as GLAT
 from genpapers.runs import parameters
 from genpapers.runs.experiment import Paper
+from genpapers.runs.run import Run
+from genpapers.text import supplied
 
 PAPERS = [DECODING, GLAT, CTRL, BLM]
 
@@ -52,3 +54,11 @@ def share_out(chosen: list[Paper], given: dict[str, Any]) -> list[tuple[Paper, d
             paper.check(own)
             shares.append((paper, own))
     return shares
+
+
+def start(shares: list[tuple[Paper, dict[str, Any]]]) -> list[Run]:
+    """Return each paper's run, or else name every file that the user has yet to supply."""
+    runs = [Run(paper, paper.check(given)) for paper, given in shares]
+    if missing := [corpus for run in runs for corpus in run.unsupplied(run.paper.experiments)]:
+        raise supplied.Missing(missing)
+    return runs

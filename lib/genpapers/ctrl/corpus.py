@@ -1,5 +1,6 @@
 """What the experiments need to know of a corpus with codes."""
 
+import zlib
 from dataclasses import dataclass, field
 
 LINKS, QUESTIONS, TRANSLATION = "Links", "Questions", "Translation"
@@ -18,6 +19,11 @@ class Document:
 
 
 Domains = dict[str, list[Document]]  # by domain code
+
+
+def split_of(name: str) -> str:
+    """Return the split that a document belongs to: a fifteenth test, and a fifteenth validate."""
+    return {0: "test", 1: "valid"}.get(zlib.crc32(name.encode()) % 15, "train")
 
 
 def titled(title: str, body: str, lead: str = "", **facts: str) -> Document:

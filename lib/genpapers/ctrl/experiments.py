@@ -32,7 +32,10 @@ class CtrlBench(Bench):
     ) -> CtrlTraining:
         own = self.setup
         domains = (only,) if only else own.corpus.layout.domains
-        run = self.run(name, self.schedule(own.schedule))
+        schedule = self.schedule(own.schedule)
+        if only and schedule.steps:  # its share of the steps, as an epoch of one domain would be
+            schedule = schedule.shorter(len(own.corpus.layout.domains))
+        run = self.run(name, schedule)
         return CtrlTraining(own.corpus, domains, own.window, coded, own.size, **run)
 
     def uncoded(self) -> CtrlTraining:

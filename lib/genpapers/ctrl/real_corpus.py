@@ -5,7 +5,6 @@ import itertools
 import json
 import random
 import re
-import zlib
 from collections.abc import Iterator
 
 from genpapers.ctrl import corpus
@@ -44,10 +43,6 @@ def load(most_words: int) -> dict[str, Domains]:
     return splits
 
 
-def _split_of(name: str) -> str:
-    return {0: "test", 1: "valid"}.get(zlib.crc32(name.encode()) % 15, "train")
-
-
 def _prose(text: str) -> Document:
     return Document(plain(text), plain(text))
 
@@ -66,7 +61,7 @@ def _reviews() -> Found:
             if row["Title"] and (text := plain(row["Review Text"])):
                 opening = " ".join(re.split(r"(?<=[.!?]) ", text)[:REVIEW_SENTENCES])
                 body = re.sub(r"(?<=\w)$", ".", plain(row["Title"])) + f" {opening}"
-                yield _split_of(text), "Reviews", corpus.rated(int(row["Rating"]), body)
+                yield corpus.split_of(text), "Reviews", corpus.rated(int(row["Rating"]), body)
 
 
 def _horror() -> Found:
@@ -77,7 +72,11 @@ def _horror() -> Found:
             p for p in book.split("\n\n") if len(p.split()) >= 12 and "Gutenberg" not in p
         ]
         for index, paragraph in enumerate(paragraphs):
-            yield _split_of(f"{name} {index // PARAGRAPHS_IN_A_PART}"), "Horror", _prose(paragraph)
+            yield (
+                corpus.split_of(f"{name} {index // PARAGRAPHS_IN_A_PART}"),
+                "Horror",
+                _prose(paragraph),
+            )
 
 
 def _news() -> Found:
@@ -110,7 +109,11 @@ def _questions() -> Found:
         with corpora.locate("nq_open", name).open(encoding="utf-8") as file:
             for pair in map(json.loads, file):
                 question, answer = plain(pair["question"]), plain(pair["answer"][0])
-                yield _split_of(question), QUESTIONS, corpus.task("Q:", question, "A:", answer)
+                yield (
+                    corpus.split_of(question),
+                    QUESTIONS,
+                    corpus.task("Q:", question, "A:", answer),
+                )
 
 
 def _translations() -> Found:

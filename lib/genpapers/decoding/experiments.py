@@ -117,10 +117,10 @@ def layer_quality(bench: DecodingBench) -> Systems:
 
 
 def pointer(bench: DecodingBench) -> Systems:
-    """See et al.'s Table 1. Coverage comes in a last, gentle epoch, which every system gets."""
+    """See et al.'s Table 1. Coverage comes in a last, gentle phase, which every system gets."""
     own = bench.setup.headlines
     task, schedule = Headlines(own.corpus, own.vocabulary), bench.schedule(own.schedule)
-    gentle = replace(schedule, epochs=1, rate=schedule.rate / 5)
+    gentle = replace(schedule, epochs=1, steps=bench.setup.coverage_steps, rate=schedule.rate / 5)
     first = {}
     for name, points in (("attention", False), ("pointer", True)):
         first[name] = WriterTraining(task, own.shape, points, **bench.run(name, schedule))
@@ -228,7 +228,9 @@ def _about_layers(bench: DecodingBench) -> str:
 def _about_headlines(bench: DecodingBench) -> str:
     task = bench.setup.headlines
     title = monolingual.TITLES.get(task.corpus, "AG News and BBC, description to headline")
-    return _recurrent(bench, f"{title}; {task.vocabulary:,} words", task) + ", and a gentle one"
+    steps = bench.parameters.training_steps or bench.setup.coverage_steps
+    gentle = f"{steps:,} gentle steps" if steps else "a gentle one"
+    return _recurrent(bench, f"{title}; {task.vocabulary:,} words", task) + f", and {gentle}"
 
 
 def _about(passages: Passages) -> str:

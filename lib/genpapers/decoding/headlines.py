@@ -1,16 +1,25 @@
-"""The summarising task: a news story's description in, its headline out."""
+"""The summarising task: a news story in, and its headline or summary out."""
 
 import functools
+import logging
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from genpapers.text import grammar, news
+from genpapers.text import grammar, news, supplied
 from genpapers.text.monolingual import SPLITS
 from genpapers.text.parallel import GRAMMAR
 from genpapers.text.special import UNK
 from genpapers.text.words import Words, split_english
 
+ARTICLES = "cnn_dailymail"
+
 MAX_SOURCE_WORDS = 60
+MAX_OUTPUT_WORDS = 24  # about twice a mean headline, as the paper's limit is for its summaries
+# See et al. cut an article, a summary to train on, and an output at so many words.
+ARTICLE_WORDS, SUMMARY_WORDS, ARTICLE_OUTPUT_WORDS = 400, 100, 120
+
+log = logging.getLogger(__name__)
 
 Pair = tuple[list[str], list[str]]  # the words of a description, and of its headline
 
@@ -21,6 +30,7 @@ class Task:
 
     words: Words
     pairs: dict[str, list[Pair]]
+    longest_output: int = MAX_OUTPUT_WORDS
 
     def encode(self, source: Sequence[str], text: Sequence[str]) -> list[int]:
         """Return ids, with V + i for an unknown word that `source` first has at position i."""
@@ -42,9 +52,11 @@ class Task:
 
 @functools.cache
 def load(corpus: str, vocabulary: int) -> Task:
-    """Return the task on the news or on the built-in grammar."""
+    """Return the task on the news, on the paper's articles, or on the built-in grammar."""
     if corpus == GRAMMAR:
         pairs = {split: _grammar_pairs(split) for split in SPLITS}
+    elif corpus == ARTICLES:
+        pairs = {split: _article_pairs(split) for split in SPLITS}
     else:
         pairs = {
             split: [
@@ -53,7 +65,27 @@ def load(corpus: str, vocabulary: int) -> Task:
             ]
             for split, stories in news.load().items()
         }
-    return Task(Words.learn((s + t for s, t in pairs["train"]), vocabulary), pairs)
+    words = Words.learn((s + t for s, t in pairs["train"]), vocabulary)
+    return Task(words, pairs, ARTICLE_OUTPUT_WORDS if corpus == ARTICLES else MAX_OUTPUT_WORDS)
+
+
+def _article_pairs(split: str) -> list[Pair]:
+    """Held-out summaries are kept whole. Some of the corpus's training articles are empty."""
+
+    def words(text: str, most: int | None) -> list[str]:
+        return list(map(sys.intern, split_english(text)[:most]))  # one string for each word
+
+    training = split == "train"
+    read = supplied.pairs if training else supplied.held_out_pairs
+    pairs = [
+        (words(article, ARTICLE_WORDS), words(summary, SUMMARY_WORDS if training else None))
+        for article, summary in read(ARTICLES, f"{split}.source", f"{split}.target")
+    ]
+    if empty := sum(not all(pair) for pair in pairs):
+        log.warning(
+            "%d pairs of %s's %s split have an empty side: left out", empty, ARTICLES, split
+        )
+    return list(filter(all, pairs))
 
 
 def _grammar_pairs(split: str) -> list[Pair]:

@@ -50,6 +50,7 @@ class Setup:
     window: Window
     vocabularies: tuple[int, ...]  # at which the output layers are timed
     prompts: Prompts
+    coverage_steps: int | None = None  # of the headline writers' last phase; by default, an epoch
 
 
 SETUPS = {
@@ -76,5 +77,21 @@ SETUPS = {
         window=Window("ptb", 300, width=500, schedule=Schedule(4, 8192, rate=5e-3)),
         vocabularies=(1_000, 10_000, 50_000, 150_000),
         prompts=Prompts("wikitext2", pretrained.GPT2, 200, 40, length=200, beam=16, drifts=800),
+    ),
+    # See et al.'s summariser, Baltescu and Blunsom's 5-gram model, and Holtzman et al.'s passages.
+    # The survey fixes no translator, so that is ours; so are all rates, and the 5-gram's schedule.
+    "paper": Setup(
+        Task("wmt14", 37_000, Shape(512, 0.1), Schedule(10, 32_000, rate=2e-3, parts=8)),
+        beam_widths=(1, 2, 5, 10, 30, 100),
+        headlines=Task(
+            "cnn_dailymail",
+            50_000,
+            Shape(128),
+            Schedule.in_steps(230_000, 16 * 400, 1e-3, warm_up=0, weight_decay=0.0),
+        ),
+        coverage_steps=3000,
+        window=Window("news_crawl", 950, width=500, schedule=Schedule(1, 32_000, 2e-3, parts=8)),
+        vocabularies=(1_000, 10_000, 50_000, 150_000),
+        prompts=Prompts("webtext", "gpt2-large", 5000, 40, length=200, beam=16, drifts=5000),
     ),
 }

@@ -41,4 +41,14 @@ SETUPS = {
         schedule=Schedule(epochs=14, batch_tokens=8192, rate=5e-3, weight_decay=0.2),
         timed_sentences=100,
     ),
+    # Transformer base, as the paper trains it on WMT14. The vocabulary's size is our choice.
+    "paper": Setup(
+        corpus="wmt14",
+        vocabulary=37_000,
+        size=Size(512, heads=8, feed_forward=2048, encoder_layers=6, decoder_layers=6, dropout=0.1),
+        schedule=Schedule.in_steps(
+            300_000, 64_000, 5e-4, warm_up=4000, inverse_root=True, weight_decay=0.01, parts=8
+        ),
+        timed_sentences=1000,
+    ),
 }

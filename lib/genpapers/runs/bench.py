@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from genpapers.runs.experiment import Experiment, Plan, Row
 from genpapers.runs.job import Job
 from genpapers.runs.parameters import Parameters
+from genpapers.training import distributed
 from genpapers.training.device import Hardware
 from genpapers.training.loop import Schedule
 
@@ -42,16 +43,21 @@ class Bench:
 
     def schedule(self, own: Schedule) -> Schedule:
         """Return a profile's schedule, with the user's number of epochs if there is one."""
-        return replace(own, epochs=self.parameters.epochs or own.epochs)
+        epochs = self.parameters.epochs
+        return replace(own, epochs=epochs, steps=None) if epochs else own
 
     def run(self, name: str, schedule: Schedule) -> dict[str, Any]:
         """Return the settings that every training takes."""
+        steps = self.parameters.training_steps or schedule.steps
+        parts = max(schedule.parts, distributed.processes())  # they decide the random draws
+        schedule = replace(schedule, steps=steps, parts=parts)
         return {"schedule": schedule, "hardware": self.hardware, "seed": self.seed, "name": name}
 
     def training(self, own: Schedule) -> str:
         """Describe a training in words."""
-        epochs = self.schedule(own).epochs
-        return f"{epochs} epoch{'s' * (epochs > 1)} in {self.hardware.precision}"
+        schedule = self.run("", self.schedule(own))["schedule"]
+        count, unit = (schedule.steps, "step") if schedule.steps else (schedule.epochs, "epoch")
+        return f"{count:,} {unit}{'s' * (count > 1)} in {self.hardware.precision}"
 
 
 Own = TypeVar("Own", bound=Bench)

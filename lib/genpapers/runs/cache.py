@@ -5,14 +5,18 @@ import logging
 import os
 import shutil
 import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from genpapers.files import results_root, sha256, write_atomically
 from genpapers.runs.job import Job
 from genpapers.runs.provenance import provenance
+from genpapers.training import distributed
 
 RESULT = "result.json"
 
@@ -29,9 +33,10 @@ def load(cache: Path, job: Job) -> dict[str, Any] | None:
     folder = job.folder(cache)
     try:
         result = json.loads((folder / RESULT).read_bytes())
-        if all(sha256(folder / name) == digest for name, digest in result["files"].items()):
+        whole = result.pop("checksum") == _checksum(result)
+        if whole and all(sha256(folder / name) == sha for name, sha in result["files"].items()):
             return result
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         pass
     return None
 
@@ -39,17 +44,19 @@ def load(cache: Path, job: Job) -> dict[str, Any] | None:
 def compute(cache: Path, job: Job, hardware: str) -> None:
     """Finish a job whose needs are finished. If another process is at it, wait for that one."""
     folder = job.folder(cache)
-    folder.mkdir(parents=True, exist_ok=True)
-    with _lock(cache, job.key):
+    with _locked(cache, job.key, job.label):
         if load(cache, job) is not None:
             return
         if (folder / RESULT).exists():
             log.warning("The cached %s is damaged, and is computed again", job.label)
             (folder / RESULT).unlink()
-        started = time.perf_counter()
-        data = job.compute(cache)
-        for draft in folder.glob(".*"):  # left by a kill during a write
+        folder.mkdir(exist_ok=True)
+        for draft in folder.rglob(".*"):  # left by a kill during a write
             draft.unlink()
+        started = time.perf_counter()
+        if job.trains:
+            distributed.from_first((job, cache))  # the other processes wait in `assist`
+        data = job.compute(cache)
         result = {
             "kind": job.kind,
             "settings": job.settings(),
@@ -58,11 +65,27 @@ def compute(cache: Path, job: Job, hardware: str) -> None:
             **provenance(),
             "hardware": hardware,
             "seconds": round(time.perf_counter() - started, 2),
-            "files": {path.name: sha256(path) for path in folder.iterdir()},
+            "files": {path.name: sha256(path) for path in folder.iterdir() if path.is_file()},
             "data": data,
         }
-        write_atomically(folder / RESULT, json.dumps(result).encode())
+        content = json.dumps(result | {"checksum": _checksum(result)})
+        write_atomically(folder / RESULT, content.encode())
+        shutil.rmtree(job.scratch(cache), ignore_errors=True)
     log.info("Finished %s in %.1f s", job.label, result["seconds"])
+
+
+def assist() -> None:
+    """Under torchrun, take part in each training that the first process starts, until `dismiss`."""
+    call: Any
+    while call := distributed.from_first(None):
+        job, cache = call
+        job.hardware.prepare()
+        job.compute(cache)
+
+
+def dismiss() -> None:
+    """Tell the processes in `assist` that there is no more to do."""
+    distributed.from_first(None)
 
 
 def discard(cache: Path, key: str) -> None:
@@ -71,9 +94,22 @@ def discard(cache: Path, key: str) -> None:
         if result.exists() and key.encode() in result.read_bytes():  # it is among the needs
             discard(cache, result.parent.name)
     if (cache / key).exists():
-        with _lock(cache, key):
+        with _locked(cache, key, key):
             shutil.rmtree(cache / key)
 
 
-def _lock(cache: Path, key: str) -> FileLock:
-    return FileLock(cache / f"{key}.lock")
+@contextmanager
+def _locked(cache: Path, key: str, label: str) -> Iterator[None]:
+    cache.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(cache / f"{key}.lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another run, which is at %s", label)
+        held = lock.acquire()
+    with held:
+        yield
+
+
+def _checksum(result: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(result).encode())

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from genpapers.runs.fingerprint import code_hash
-from genpapers.text import corpora
+from genpapers.text import corpora, supplied
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Job(ABC):
         """
 
     def corpora(self) -> tuple[str, ...]:
-        """Name the registry's corpora that this job reads and that no job it needs reads."""
+        """Name the corpora that this job reads and that no job it needs reads."""
         return ()
 
     @property
@@ -53,7 +53,10 @@ class Job(ABC):
 
     def checksums(self) -> dict[str, dict[str, str]]:
         """Return the SHA-256 of each file in `corpora`."""
-        return {corpus: corpora.checksums(corpus) for corpus in self.corpora()}
+        return {
+            corpus: (supplied if corpus in supplied.CORPORA else corpora).checksums(corpus)
+            for corpus in self.corpora()
+        }
 
     @functools.cached_property
     def key(self) -> str:
@@ -65,6 +68,10 @@ class Job(ABC):
     def folder(self, cache: Path) -> Path:
         """Return where this job's files are."""
         return cache / self.key
+
+    def scratch(self, cache: Path) -> Path:
+        """Return the folder for what helps this job to resume. It goes once the job is finished."""
+        return self.folder(cache) / "unfinished"
 
 
 def with_needs(jobs: list[Job]) -> list[Job]:

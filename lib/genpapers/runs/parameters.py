@@ -38,6 +38,7 @@ PROFILES = {
         Profile("reference", seeds=0, everything=True, evidence=True),
         Profile("quick", seeds=1, everything=False, evidence=True),
         Profile("full", seeds=3, everything=True, evidence=True),
+        Profile("paper", seeds=1, everything=True, evidence=True),
     )
 }
 
@@ -52,6 +53,7 @@ DEFAULTS: dict[str, Any] = {
     "out": None,
     "force": False,
 }
+TRIAL = "training_steps"  # for trying out a machine, so the notebooks take it but do not list it
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class Parameters:
     experiments: tuple[str, ...] | None
     seeds: tuple[int, ...]
     epochs: int | None
+    training_steps: int | None
     device: str
     precision: str
     reference: Path | None  # the folder whose records are shown as the reference
@@ -101,7 +104,7 @@ class Parameters:
 
 def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Parameters:
     """Check parameters from papermill or the command line, for a paper with these experiments."""
-    valid = [*DEFAULTS, *sweeps]
+    valid = [*DEFAULTS, *sweeps, TRIAL]
     if unknown := [name for name in given if name not in valid]:
         raise UserError(f"Unknown parameter {unknown[0]!r}. The valid ones: {', '.join(valid)}.")
     values = DEFAULTS | {name: value for name, value in given.items() if value not in (None, "")}
@@ -115,6 +118,9 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Para
     lists = {n: _numbers(n, values[n], kind) for n, kind in own.items() if isinstance(kind, Sweep)}
     texts = {n: _text(n, values[n], kind) for n, kind in own.items() if n not in lists}
     epochs, seeds = _count("epochs", values["epochs"]), _count("seeds", values["seeds"])
+    steps = _count(TRIAL, values.get(TRIAL), most=10_000_000)
+    if epochs and steps:
+        raise UserError(f"epochs and {TRIAL} both say how long to train. Give one of them.")
     reference = None if values["reference"] is None else _reference(str(values["reference"]))
 
     changes: dict[str, Any] = {
@@ -122,13 +128,14 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Para
     }
     changes |= {name: _short_name(text) for name, text in texts.items()}
     changes |= {"epochs": epochs, "seeds": None if seeds == profile.seeds else seeds}
+    changes |= {TRIAL: steps}
     changes |= {name: values[name] for name in ("device", "precision") if values[name] != "auto"}
     changed = {name: str(value) for name, value in sorted(changes.items()) if value is not None}
     if not profile.trains:
         if changed:
             raise UserError(
                 f"The reference profile trains nothing, so {next(iter(changed))} has no effect. "
-                "Choose the profile demo, quick or full."
+                "Choose the profile demo, quick, full or paper."
             )
         changed = {"reference": reference.name} if reference and reference != REFERENCE else {}
     return Parameters(
@@ -136,6 +143,7 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Para
         experiments=tuple(experiments) if names and "all" in names else names,
         seeds=tuple(range(1, 1 + (seeds or profile.seeds))),
         epochs=epochs,
+        training_steps=steps,
         device=str(values["device"]),
         precision=str(values["precision"]),
         reference=reference,
@@ -183,7 +191,7 @@ def _phrase(name: str, value: Any) -> str:
 
 def _short_name(text: str) -> str:
     """Stand for a text in a folder's name, keeping apart two that end alike."""
-    ending = re.sub(r"[^a-z0-9]+", "_", text.rpartition("/")[2].lower())[:16]
+    ending = re.sub(r"[^a-z0-9]+", "_", re.split(r"[/\\]", text)[-1].lower())[:16]
     return ending if text in pretrained.GPT2S else f"{ending}-{zlib.crc32(text.encode()):08x}"
 
 
@@ -207,9 +215,9 @@ def _numbers(name: str, value: Any, sweep: Sweep) -> tuple[Any, ...]:
     return tuple(sorted(set(numbers)))
 
 
-def _count(name: str, value: Any) -> int | None:
+def _count(name: str, value: Any, most: int = 1000) -> int | None:
     if value is None:
         return None
-    if not (str(value).isdecimal() and 1 <= int(value) <= 1000):
-        raise UserError(f"{name} says how many, as a whole number from 1 to 1000; got {value!r}.")
+    if not (str(value).isdecimal() and 1 <= int(value) <= most):
+        raise UserError(f"{name} says how many, as a whole number from 1 to {most}; got {value!r}.")
     return int(value)

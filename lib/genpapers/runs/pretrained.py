@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from genpapers.errors import UserError
-from genpapers.files import sha256
+from genpapers.files import sha256_once
 from genpapers.models import gpt2
 from genpapers.runs.job import Job
-from genpapers.text import pretrained
+from genpapers.text import pretrained, supplied
 from genpapers.text.pretrained import Tokenizer
 from genpapers.training.device import Hardware
 
@@ -26,8 +26,8 @@ class Pretrained(Job):
 
     @classmethod
     def named(cls, source: str, hardware: Hardware) -> "Pretrained":
-        """Stand for one of the published models, or for a folder. Nothing is downloaded yet."""
-        if source in pretrained.MODELS:
+        """Stand for a published or supplied model, or a folder. Nothing is downloaded yet."""
+        if source in pretrained.MODELS or source in supplied.CORPORA:
             return cls(source, None, hardware.device, source)
         folder = pretrained.locate(source)
         return cls(folder.name, _checksum(folder), hardware.device, source)
@@ -36,33 +36,42 @@ class Pretrained(Job):
     def label(self) -> str:
         return f"checking {self.title}"
 
+    def corpora(self) -> tuple[str, ...]:
+        return (self.source,) if self.source in supplied.CORPORA else ()
+
     def compute(self, cache: Path) -> dict[str, Any]:
-        folder = pretrained.locate(self.source)
-        model = gpt2.load(folder)
+        folder, model = self._locate(), self.unpacked()
         if len(Tokenizer(folder)) > len(model.words.weight):
             raise UserError(f"The tokenizer in {folder} has more tokens than its model.")
         weights = sum(parameter.numel() for parameter in model.parameters())
         return {"parameters": weights, "sha256": _checksum(folder)}
 
     def load(self, cache: Path) -> gpt2.GPT2:
-        """Return the model, ready to decode."""
-        return self.unpacked().to(self.device).fix()
+        """Return the model, ready to decode. Jobs that follow one another share it."""
+        return _ready(self)
 
     def unpacked(self) -> gpt2.GPT2:
         """Return the model on the CPU, in a form that can learn."""
-        return gpt2.load(pretrained.locate(self.source))
+        return gpt2.load(self._locate())
 
     def tokenizer(self, cache: Path) -> Tokenizer:
         """Return the model's tokenizer."""
-        return Tokenizer(pretrained.locate(self.source))
+        return Tokenizer(self._locate())
+
+    def _locate(self) -> Path:
+        return supplied.folder(self.source) if self.corpora() else pretrained.locate(self.source)
+
+
+@functools.lru_cache(maxsize=1)
+def _ready(job: Pretrained) -> gpt2.GPT2:
+    return job.unpacked().to(job.device).fix()
+
+
+def release() -> None:
+    """Give back the memory of the model that `load` keeps."""
+    _ready.cache_clear()
 
 
 def _checksum(folder: Path) -> str:
-    paths = [folder / name for name in pretrained.FILES]
-    digests = (_file_digest(path, path.stat().st_mtime_ns, path.stat().st_size) for path in paths)
+    digests = (bytes.fromhex(sha256_once(folder / name)) for name in pretrained.FILES)
     return hashlib.sha256(b"".join(digests)).hexdigest()
-
-
-@functools.cache
-def _file_digest(path: Path, *version: int) -> bytes:
-    return bytes.fromhex(sha256(path))

@@ -4,16 +4,18 @@ import json
 import logging
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
+from genpapers.errors import UserError
 from genpapers.files import results_root, write_atomically
 from genpapers.runs import cache, records, scheduler
 from genpapers.runs.experiment import Paper, Plan
 from genpapers.runs.job import Job, with_needs
 from genpapers.runs.parameters import Parameters
 from genpapers.runs.records import Record
-from genpapers.text import corpora
+from genpapers.text import corpora, supplied
 from genpapers.training import device
 
 log = logging.getLogger(__name__)
@@ -45,13 +47,28 @@ class Run:
         jobs = _jobs(plans)
         return [job for job in jobs if self._to_force(job) or not cache.load(self.cache, job)]
 
+    def unsupplied(self, names: Iterable[str]) -> list[str]:
+        """Return the corpora that the user has yet to supply, for what is asked of these."""
+        missing = []
+        for name in names:
+            try:
+                plan = self.asked_for(name)
+            except supplied.Missing as error:  # some plans depend on the text
+                missing += error.corpora
+                continue
+            waiting = [row.job for row in plan.rows] if plan else []
+            for job in waiting:
+                waiting += [need for need in job.needs if need not in waiting]
+                missing += filter(supplied.lacks, job.corpora())
+        return missing
+
     def compute(self, names: Iterable[str], processes: int = 1) -> list[Job]:
         """Finish what is asked for of these experiments; return the jobs that it took."""
         plans = [plan for name in names if (plan := self.asked_for(name))]
         # A corpus that is not right stops the run before any work, and before `force` discards.
         for job in _jobs(plans):
             for corpus, files in job.checksums().items():
-                for file in files:
+                for file in () if corpus in supplied.CORPORA else files:
                     corpora.locate(corpus, file)
         jobs = self.unfinished(plans)
         for job in filter(self._to_force, jobs):
@@ -67,6 +84,12 @@ class Run:
         """
         if not self.parameters.profile.trains:
             return None
+        try:
+            return self._fullest_record(name)
+        except supplied.Missing:  # a notebook shows experiments that it was not asked to run
+            return None
+
+    def _fullest_record(self, name: str) -> Record | None:
         for whole in (True, False) if self.paper.experiments[name].headline else (True,):
             plan = self.plan(name, whole)
             jobs = _jobs([plan])
@@ -108,9 +131,21 @@ def claim_folder(paper: str, parameters: Parameters) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "run.lock"):
             marker = folder / "parameters.json"
-            held = json.loads(marker.read_bytes()) if marker.exists() else {"profile": profile}
+            held: dict[str, Any] = {"profile": profile}
+            held |= _parameters_in(marker) if marker.exists() else {}
             if held["profile"] == profile and held.setdefault(paper, changed) == changed:
                 write_atomically(marker, json.dumps(held, indent=1).encode() + b"\n")
                 return folder
         log.info("%s holds a run with other parameters; using its folder %s", folder, own_name)
         folder /= own_name
+
+
+def _parameters_in(marker: Path) -> dict[str, Any]:
+    try:
+        held = json.loads(marker.read_bytes())
+        return held | {"profile": held["profile"]}
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(
+            f"{marker} is damaged, so it is not known which run that folder holds. Choose another "
+            "folder with --out, or delete the file to let this run write there."
+        ) from error

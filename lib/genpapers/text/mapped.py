@@ -17,6 +17,7 @@ from genpapers.errors import UserError
 from genpapers.files import atomically
 
 TOKEN, OFFSET = np.dtype("<i4"), np.dtype("<i8")
+SMALL_BYTES = 1 << 24
 BLOCK_ROWS = 4096
 SCATTERED_ROWS = 16  # read under one mapping: the system maps many pages around each row
 
@@ -28,7 +29,7 @@ class Mapped(Sequence[list[int]]):
     """Rows of token ids that `write` has put on disk.
 
     A page that has been read counts as the process's memory until its file is unmapped. So each
-    read maps the files anew, which takes microseconds.
+    read maps the files anew. A small corpus is read once instead, which is quicker.
     """
 
     def __init__(self, path: Path) -> None:
@@ -37,6 +38,9 @@ class Mapped(Sequence[list[int]]):
         self._rows, spare = divmod(sizes[1] - OFFSET.itemsize, OFFSET.itemsize)
         if self._rows < 0 or spare or _map(self._offsets, OFFSET)[-1] * TOKEN.itemsize != sizes[0]:
             raise UserError(f"{self._tokens} or its offsets are damaged; delete both to go on.")
+        self._small = None
+        if sum(sizes) <= SMALL_BYTES:
+            self._small = np.fromfile(self._tokens, TOKEN), np.fromfile(self._offsets, OFFSET)
 
     def __len__(self) -> int:
         return self._rows
@@ -52,7 +56,7 @@ class Mapped(Sequence[list[int]]):
         """Return these rows."""
         found = []
         for block in _blocks(rows, SCATTERED_ROWS):
-            tokens, offsets = _map(self._tokens, TOKEN), _map(self._offsets, OFFSET)
+            tokens, offsets = self._arrays()
             found += [tokens[offsets[row] : offsets[row + 1]].tolist() for row in block]
         return found
 
@@ -60,14 +64,22 @@ class Mapped(Sequence[list[int]]):
         """Return how many tokens each of these rows has."""
         lengths = np.empty(len(rows), np.int32)
         for start in range(0, len(rows), BLOCK_ROWS):
-            block, offsets = np.array(rows[start : start + BLOCK_ROWS]), _map(self._offsets, OFFSET)
+            block, offsets = np.array(rows[start : start + BLOCK_ROWS]), self._arrays()[1]
             lengths[start : start + BLOCK_ROWS] = offsets[block + 1] - offsets[block]
         return lengths
+
+    def _arrays(self) -> tuple[NDArray, NDArray]:
+        return self._small or (_map(self._tokens, TOKEN), _map(self._offsets, OFFSET))
 
 
 def write(path: Path, rows: Iterable[Sequence[int]]) -> Mapped:
     """Write rows as they come, holding only a block of them at a time."""
     return write_columns([path], zip(rows))[0]
+
+
+def exists(path: Path) -> bool:
+    """Say whether a `write` to this path has finished."""
+    return all(file.exists() for file in _files(path))
 
 
 def write_columns(paths: Sequence[Path], rows: Iterable[Sequence[Sequence[int]]]) -> list[Mapped]:

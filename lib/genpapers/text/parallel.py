@@ -3,12 +3,14 @@
 import functools
 import gzip
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from genpapers.text import corpora, grammar
+from genpapers.text import corpora, grammar, supplied
 
 GRAMMAR = "grammar"
 TITLES = {GRAMMAR: "the built-in grammar", "multi30k": "Multi30k English to German, test 2016"}
+TITLES |= supplied.TITLES
 
 _MULTI30K = {
     "train": "train",
@@ -29,13 +31,27 @@ class Split:
 
 
 def load(corpus: str) -> dict[str, Split]:
-    """Return the splits `train`, `valid` and `test` of a corpus, and any further test sets."""
+    """Return the splits `train`, `valid` and `test` of a corpus, and any further test sets.
+
+    A supplied corpus has no `train` here, since it would fill the memory: see `training_pairs`.
+    """
+    if corpus in supplied.CORPORA:
+        held = {n: supplied.held_out_pairs(corpus, f"{n}.en", f"{n}.de") for n in ("valid", "test")}
+        return {n: Split([s for s, _ in own], [t for _, t in own]) for n, own in held.items()}
     if corpus == GRAMMAR:
         return _grammar_splits()
     return {
         split: Split(_read(corpus, f"{stem}.en.gz"), _read(corpus, f"{stem}.de.gz"))
         for split, stem in _MULTI30K.items()
     }
+
+
+def training_pairs(corpus: str) -> Iterator[tuple[str, str]]:
+    """Yield each source of the training split with its target."""
+    if corpus in supplied.CORPORA:
+        return supplied.pairs(corpus, "train.en", "train.de")
+    train = load(corpus)["train"]
+    return zip(train.sources, train.targets, strict=True)
 
 
 def _read(corpus: str, name: str) -> list[str]:

@@ -2,29 +2,51 @@
 
 import re
 
-from genpapers.text import corpora
+from genpapers.errors import UserError
+from genpapers.text import corpora, supplied
 
 Labelled = tuple[str, int]  # a tokenised sentence, and 0 for negative or 1 for positive
 
+_STEMS: dict[str, dict[str, tuple[str, ...]]] = {
+    "yelp": {
+        "train": ("shen.sentiment.dev", "shen.sentiment.test"),
+        "valid": ("li.sentiment.dev",),
+        "test": ("li.sentiment.test",),
+        "rewrites": ("li.reference",),
+    },
+    "yelp_whole": {
+        "train": ("sentiment.train",),
+        "valid": ("sentiment.dev",),
+        "test": ("sentiment.test",),
+        "rewrites": ("reference",),
+    },
+}
 
-def load() -> dict[str, list[Labelled]]:
-    """Return Li et al.'s held-out splits, and Shen et al.'s sentences for training.
+
+def load(corpus: str = "yelp") -> dict[str, list[Labelled]]:
+    """Return Li et al.'s held-out splits; and for training, Shen et al.'s or the supplied text.
 
     Shen's files hold every test sentence, so all held-out sentences and rewrites are removed.
     """
-    splits = {"valid": _labelled("li.sentiment.dev"), "test": _labelled("li.sentiment.test")}
-    held_out = [text for split in splits.values() for text, _ in split] + rewrites()
+    splits = {name: _labelled(corpus, name) for name in ("valid", "test")}
+    held_out = [text for split in splits.values() for text, _ in split] + rewrites(corpus)
     taken, train = set(map(letters, held_out)), []
-    for text, label in (*_labelled("shen.sentiment.dev"), *_labelled("shen.sentiment.test")):
+    for text, label in _labelled(corpus, "train"):
         if letters(text) not in taken:
             taken.add(letters(text))
             train.append((text, label))
     return {"train": train, **splits}
 
 
-def rewrites() -> list[str]:
+def rewrites(corpus: str = "yelp") -> list[str]:
     """Return the rewrite of each test sentence into the other sentiment, tokenised like it."""
-    return [tokenise(line.split("\t")[1]) for line, _ in _labelled("li.reference")]
+    pairs = [line.split("\t") for line, _ in _labelled(corpus, "rewrites")]
+    if len(pairs) != len(_labelled(corpus, "test")) or any(len(pair) < 2 for pair in pairs):
+        raise UserError(
+            f"The reference files of {corpus} need a line for each test sentence: the sentence, a "
+            "tab, and its rewrite."
+        )
+    return [tokenise(pair[1]) for pair in pairs]
 
 
 def tokenise(text: str) -> str:
@@ -43,9 +65,17 @@ def letters(text: str) -> str:
     return re.sub(r"\W", "", text)
 
 
-def _labelled(stem: str) -> list[Labelled]:
-    found = []
-    for label in (0, 1):
-        with corpora.locate("yelp", f"{stem}.{label}").open(encoding="utf-8") as file:
-            found += [(line.strip(), label) for line in file]
-    return found
+def _labelled(corpus: str, part: str) -> list[Labelled]:
+    return [
+        (line, label)
+        for stem in _STEMS[corpus][part]
+        for label in (0, 1)
+        for line in _lines(corpus, f"{stem}.{label}")
+    ]
+
+
+def _lines(corpus: str, name: str) -> list[str]:
+    if corpus in supplied.CORPORA:
+        return list(supplied.texts(corpus, name))
+    with corpora.locate(corpus, name).open(encoding="utf-8") as file:
+        return [line.strip() for line in file]

@@ -1,7 +1,8 @@
 """The job that trains a model, keeps it in the cache, and loads it again."""
 
+import functools
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -9,8 +10,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from genpapers.errors import UserError
 from genpapers.runs.job import Job
-from genpapers.text.batches import Batches, Sentences
+from genpapers.text import mapped
+from genpapers.text.batches import Batches
+from genpapers.text.mapped import Mapped
 from genpapers.training import checkpoint, distributed
 from genpapers.training.device import Hardware
 from genpapers.training.loop import Schedule, train
@@ -25,6 +29,7 @@ class Trained(Job, Generic[Model]):
     """A subclass says how to build its model, what it learns from, and what its loss is."""
 
     trains: ClassVar[bool] = True
+    replays: ClassVar[bool] = False  # see `replay` in `train`
 
     schedule: Schedule
     hardware: Hardware
@@ -36,8 +41,8 @@ class Trained(Job, Generic[Model]):
         """Return the model before training."""
 
     @abstractmethod
-    def columns(self, cache: Path) -> Sequence[Sentences]:
-        """Return the training examples, as aligned columns of token ids."""
+    def columns(self, cache: Path) -> Sequence[Iterable[Sequence[int]]]:
+        """Return the training examples, as aligned columns of token ids. Each is read once."""
 
     @abstractmethod
     def tokens(self, cache: Path) -> list[str]:
@@ -46,6 +51,10 @@ class Trained(Job, Generic[Model]):
     def loss(self, model: Model, *batch: Tensor) -> dict[str, Tensor]:
         """Return the loss of a batch, which has one tensor for each column."""
         return {"loss": model.loss(*batch)}  # type: ignore[operator]
+
+    def loss_at(self, model: Model, *batch_and_progress: Tensor) -> dict[str, Tensor]:
+        """Return the same. A loss that changes as training goes on overrides this instead."""
+        return self.loss(model, *batch_and_progress[:-1])
 
     def check(self, model: Model, cache: Path) -> Callable[[], dict[str, Any]] | None:
         """Return a function that measures the model as it learns, if one is wanted."""
@@ -56,29 +65,41 @@ class Trained(Job, Generic[Model]):
         return f"training {self.name}, seed {self.seed}"
 
     def compute(self, cache: Path) -> dict[str, Any]:
-        batches = Batches(self.columns(cache), self.schedule.batch_tokens, self.seed)
+        columns = distributed.by_first(lambda: self._on_disk(cache))
+        batches = Batches(columns, self.schedule.batch_tokens, self.seed)
         torch.manual_seed(self.seed)
-        model, resume_file = self.build(cache), self.folder(cache) / "resume.safetensors"
-
-        def loss(*batch_and_progress: Tensor) -> dict[str, Tensor]:
-            return self.loss(model, *batch_and_progress[:-1])
-
+        model, resume_file = self.build(cache), self.scratch(cache) / "resume.safetensors"
+        loss = functools.partial(self.loss_at, model)
         task = (model, loss, batches, self.schedule, self.hardware, resume_file, self.label)
-        history = train(*task, check=self.check(model, cache))
-        if not distributed.is_first():
-            return {}
+        history = train(*task, replay=self.replays, check=self.check(model, cache))
+        if distributed.is_first():
+            self.save(cache, model)
+        return history.summary(model)
+
+    def save(self, cache: Path, model: Model) -> None:
+        """Write the weights that were learnt, with the settings and the vocabulary."""
         settings = {"kind": self.kind, **self.settings(), "tokens": self.tokens(cache)}
         frozen = _frozen(model)
         learnt = {name: weight for name, weight in model.state_dict().items() if name not in frozen}
         checkpoint.save(self.folder(cache) / WEIGHTS, learnt, settings)
-        resume_file.unlink(missing_ok=True)
-        return history.summary(model)
 
     def load(self, cache: Path) -> Model:
         """Return the trained model, on the device that trained it."""
         model = self.build(cache)
         model.load_state_dict(_frozen(model) | checkpoint.load(self.folder(cache) / WEIGHTS)[0])
         return model.to(self.hardware.device).eval()
+
+    def _on_disk(self, cache: Path) -> list[Mapped]:
+        """Return the columns in the form that processes share. A resumed run finds them there."""
+        found = []
+        for index, column in enumerate(self.columns(cache)):
+            path = self.scratch(cache) / f"column{index}"
+            if not isinstance(column, Mapped):
+                column = Mapped(path) if mapped.exists(path) else mapped.write(path, column)
+            found.append(column)
+        if not found or not len(found[0]):
+            raise UserError(f"There is too little text for {self.label}.")
+        return found
 
 
 def _frozen(model: nn.Module) -> dict[str, Tensor]:

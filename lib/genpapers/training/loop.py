@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,16 @@ class Schedule:
     steps: int | None = None
     warm_up: int | None = None
     inverse_root: bool = False
+
+    @classmethod
+    def in_steps(cls, steps: int, batch_tokens: int, rate: float, **others: Any) -> "Schedule":
+        """Return a schedule that counts steps, as the papers' do."""
+        return cls(1, batch_tokens, rate, steps=steps, **others)
+
+    def shorter(self, times: int) -> "Schedule":
+        """Return this schedule with so many times fewer epochs, or steps; rounded up."""
+        steps = self.steps and math.ceil(self.steps / times)
+        return replace(self, epochs=math.ceil(self.epochs / times), steps=steps)
 
     def rate_at(self, progress: Tensor, total: int) -> Tensor:
         """Return the learning rate at this point of a training of `total` steps.

@@ -19,6 +19,41 @@ CONDITIONS = ("negative", "positive")
 _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
+class Speller:
+    """A published BERT's tokenizer or, with no name, a new one that has each of these words."""
+
+    def __init__(self, name: str | None, words: Sequence[str]) -> None:
+        import tokenizers  # not at the top: only this baseline needs it
+
+        self.tokenizer: Any
+        if name is None:
+            names = dict.fromkeys([*_SPECIAL, *CONDITIONS, *words])
+            ids = {word: id_ for id_, word in enumerate(names)}
+            self.tokenizer = tokenizers.Tokenizer(
+                tokenizers.models.WordPiece(ids, unk_token="[UNK]")
+            )
+        else:
+            file = pretrained.locate(name) / "tokenizer.json"
+            self.tokenizer = tokenizers.Tokenizer.from_file(str(file))
+
+    def spell(
+        self, words: Sequence[str], hidden: Sequence[bool], label: int
+    ) -> tuple[list[int], list[int]]:
+        """Return the input's pieces, with those of the hidden words masked, and the true pieces."""
+        start, end, mask = map(self.tokenizer.token_to_id, ("[CLS]", "[SEP]", "[MASK]"))
+        true = [start, *self.pieces(CONDITIONS[label]), end]
+        inputs = list(true)
+        for word, gone in zip(words, hidden, strict=True):
+            pieces = self.pieces(word)
+            true += pieces
+            inputs += [mask] * len(pieces) if gone else pieces
+        return [*inputs, end], [*true, end]
+
+    def pieces(self, word: str) -> list[int]:
+        """Return the ids of one word."""
+        return self.tokenizer.encode(word, add_special_tokens=False).ids
+
+
 class ConditionalBert(nn.Module):
     """A published BERT or, with no name, a tiny new one over these words."""
 
@@ -26,45 +61,24 @@ class ConditionalBert(nn.Module):
 
     def __init__(self, name: str | None, words: Sequence[str]) -> None:
         super().__init__()
-        import tokenizers  # not at the top: only this baseline needs them
-        import transformers
+        import transformers  # not at the top: only this baseline needs it
 
         self.bert: Any
-        self.tokenizer: Any
+        self.speller = Speller(name, words)
+        self.tokenizer = self.speller.tokenizer
         if name is None:
-            ids = {
-                word: id_
-                for id_, word in enumerate(dict.fromkeys([*_SPECIAL, *CONDITIONS, *words]))
-            }
-            self.tokenizer = tokenizers.Tokenizer(
-                tokenizers.models.WordPiece(ids, unk_token="[UNK]")
-            )
             sizes: dict[str, Any] = {"dim": 32, "hidden_dim": 64, "n_layers": 2, "n_heads": 2}
             config = transformers.DistilBertConfig(
-                vocab_size=len(ids), tie_word_embeddings=False, **sizes
+                vocab_size=self.tokenizer.get_vocab_size(), tie_word_embeddings=False, **sizes
             )
             self.bert = transformers.DistilBertForMaskedLM(config)
             return
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()
         folder = pretrained.locate(name)
-        self.tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.bert = transformers.AutoModelForMaskedLM.from_pretrained(folder).requires_grad_(False)
         layers = next(m for m in self.bert.modules() if isinstance(m, nn.ModuleList))
         layers[-TUNED_LAYERS:].requires_grad_()
-
-    def spell(
-        self, words: Sequence[str], hidden: Sequence[bool], label: int
-    ) -> tuple[list[int], list[int]]:
-        """Return the input's pieces, with those of the hidden words masked, and the true pieces."""
-        start, end, mask = map(self.tokenizer.token_to_id, ("[CLS]", "[SEP]", "[MASK]"))
-        true = [start, *self._pieces(CONDITIONS[label]), end]
-        inputs = list(true)
-        for word, gone in zip(words, hidden, strict=True):
-            pieces = self._pieces(word)
-            true += pieces
-            inputs += [mask] * len(pieces) if gone else pieces
-        return [*inputs, end], [*true, end]
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Return the logits at the masks of (batch, time), as (masks, vocabulary)."""
@@ -86,7 +100,8 @@ class ConditionalBert(nn.Module):
         labels: Sequence[int],
     ) -> list[list[str]]:
         """Fill all of a sentence's masks at once, with as many pieces as were hidden."""
-        inputs = [self.spell(*case)[0] for case in zip(sentences, masks, labels, strict=True)]
+        cases = zip(sentences, masks, labels, strict=True)
+        inputs = [self.speller.spell(*case)[0] for case in cases]
         mask, device = self.tokenizer.token_to_id("[MASK]"), next(self.parameters()).device
 
         def guess_rows(rows: list[int]) -> Sentences:
@@ -99,11 +114,8 @@ class ConditionalBert(nn.Module):
         for words, hidden, guesses in zip(sentences, masks, guessed, strict=True):
             pieces = map(self.tokenizer.id_to_token, guesses)
             filled = [
-                " ".join(next(pieces) for _ in self._pieces(word)) if gone else word
+                " ".join(next(pieces) for _ in self.speller.pieces(word)) if gone else word
                 for word, gone in zip(words, hidden, strict=True)
             ]
             outputs.append(" ".join(filled).replace(" ##", "").removeprefix("##").split())
         return outputs
-
-    def _pieces(self, word: str) -> list[int]:
-        return self.tokenizer.encode(word, add_special_tokens=False).ids

@@ -1,5 +1,6 @@
 """The jobs that restore hidden letters."""
 
+import functools
 import itertools
 import random
 from dataclasses import dataclass
@@ -52,17 +53,18 @@ class Restoration(Job):
 
     def _fill(self, cache: Path, sized: Sentences) -> Sentences:
         if self.model is None:
-            found = self.text.load()
-            # Windows overlap by half, so their first halves are the text once.
-            halves = [
-                ids[: (self.text.length or 0) // 2 + NGRAM_ORDER - 1] for ids in found.ids["train"]
-            ]
-            return ngram.fill(
-                ngram.Ngrams(halves, len(found.words), NGRAM_ORDER), sized, NGRAM_BEAM
-            )
+            return ngram.fill(_ngrams(self.text), sized, NGRAM_BEAM)
         if isinstance(model := self.model.load(cache), pythia.Pythia):
             return pythia_search.fill(model, sized, self.width)
         return [best.tokens for (best,) in search.fill(model, sized, width=self.width)]
+
+
+@functools.lru_cache(maxsize=1)
+def _ngrams(text: Text) -> ngram.Ngrams:
+    """Count once for all the ratios. Windows overlap by half, so their halves are the text once."""
+    found = text.load()
+    halves = [ids[: (text.length or 0) // 2 + NGRAM_ORDER - 1] for ids in found.ids["train"]]
+    return ngram.Ngrams(halves, len(found.words), NGRAM_ORDER)
 
 
 @dataclass(frozen=True)

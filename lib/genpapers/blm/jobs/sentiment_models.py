@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from genpapers.blm.baselines import retrieval
-from genpapers.blm.baselines.bert import ConditionalBert
+from genpapers.blm.baselines.bert import ConditionalBert, Speller
 from genpapers.blm.classifiers import Attentive, Convolutional
 from genpapers.blm.jobs.training import Text
 from genpapers.blm.markers import Markers, attention_masks
@@ -117,12 +117,16 @@ class BertTraining(_OnText):
     def build(self, cache: Path) -> ConditionalBert:
         return ConditionalBert(self.published, self.text.load().words.words)
 
+    def speller(self) -> Speller:
+        """Return the model's tokenizer, without its weights."""
+        return Speller(self.published, self.text.load().words.words)
+
     def tokens(self, cache: Path) -> list[str]:
-        ids = self.build(cache).tokenizer.get_vocab()
+        ids = self.speller().tokenizer.get_vocab()
         return sorted(ids, key=ids.__getitem__)
 
     def columns(self, cache: Path) -> list[Sentences]:
-        found, model = self.text.load(), self.build(cache)
+        found, speller = self.text.load(), self.speller()
         spelt = []
         for start, kind in enumerate(("attention", "frequency")):
             half = slice(start, self.sentences, 2)
@@ -133,5 +137,5 @@ class BertTraining(_OnText):
                 labels,
                 strict=True,
             )
-            spelt += [model.spell(*case) for case in cases]
+            spelt += [speller.spell(*case) for case in cases]
         return list(zip(*((inputs, true) for inputs, true in spelt if inputs != true), strict=True))

@@ -22,8 +22,9 @@ class Attribution(Job):
 
     def compute(self, cache: Path) -> dict[str, Any]:
         corpus, prose = self.model.corpus, self.model.corpus.layout.prose
-        ctrl, chunks = common.load(cache, self.model, corpus), self.model.chunks(cache, "train")
-        priors = {"uniform": [1] * len(prose), "data_share": [len(chunks[d]) for d in prose]}
+        ctrl, lengths = common.load(cache, self.model, corpus), corpus.lengths(cache)
+        chunks = [lengths[domain] // self.model.window for domain in prose]
+        priors = {"uniform": [1] * len(prose), "data_share": chunks}
         true, texts = zip(*common.passages(corpus, self.split, PASSAGES), strict=True)
         short = [" ".join(text.split()[:SHORT_WORDS]) for text in texts]
         groups = {

@@ -1,5 +1,6 @@
 """The jobs that measure what a domain code does: to what is written, and to the loss."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -111,7 +112,7 @@ class Losses(Job):
         cases = [
             (i, row, c[1:])
             for i, d in enumerate(prose)
-            for row, c in enumerate(chunks[d][:LOSS_CHUNKS])
+            for row, c in enumerate(itertools.islice(chunks[d], LOSS_CHUNKS))
         ]
         right = [prose[own] for own, _, _ in cases]
         # Each chunk's wrong code is the next of the other prose domains, in turn.

@@ -1,6 +1,9 @@
 """The jobs that train a model on coded chunks: from nothing, or from a finished model."""
 
-from dataclasses import dataclass
+import itertools
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch.nn.functional as F
@@ -8,13 +11,14 @@ from torch import Tensor
 
 from genpapers.ctrl.codes import coded_chunks, lead
 from genpapers.ctrl.jobs.corpus import Coded
+from genpapers.ctrl.model import chunk_loss
 from genpapers.models.causal import CausalModel, LanguageModel
 from genpapers.models.gpt2 import GPT2
 from genpapers.models.transformer import Size
 from genpapers.runs.pretrained import Pretrained
-from genpapers.text.batches import Sentences
+from genpapers.text import mapped
 from genpapers.text.pretrained import Tokenizer
-from genpapers.text.special import PAD
+from genpapers.text.special import FIRST_WORD
 from genpapers.text.subwords import Subwords
 from genpapers.training.job import Trained
 
@@ -37,18 +41,25 @@ class _OnChunks(Trained[CausalModel]):
     def tokens(self, cache: Path) -> list[str]:
         return self.tokenizer(cache).names
 
-    def chunks(self, cache: Path, split: str) -> dict[str, list[list[int]]]:
+    @abstractmethod
+    def outline(self, cache: Path) -> CausalModel:
+        """Return a model with the same start and end tokens, without building new weights."""
+
+    def chunks(self, cache: Path, split: str) -> dict[str, Iterator[list[int]]]:
         """Return each domain's chunks. Its documents are one stream, each with an end token."""
-        tokenizer, model, found = self.tokenizer(cache), self.build(cache), {}
-        for domain in self.domains:
-            texts = [f" {domain}", *(f" {d.text}" for d in self.corpus.documents(split)[domain])]
-            code, *documents = tokenizer.encode(texts)
-            stream = [token for document in documents for token in (*document, model.end)]
-            whole = stream[: len(stream) // self.window * self.window]
-            found[domain] = coded_chunks(
-                whole, lead(model, code if self.coded else None), self.window
-            )
-        return found
+        tokenizer, model = self.tokenizer(cache), self.outline(cache)
+
+        def cut(domain: str) -> Iterator[list[int]]:
+            code = lead(model, tokenizer.encode([f" {domain}"])[0] if self.coded else None)
+            texts = (f" {document.text}" for document in self.corpus.stream(split, domain))
+            waiting: list[int] = []
+            for document in mapped.in_blocks(tokenizer.encode, texts):
+                waiting += [*document, model.end]
+                whole = len(waiting) // self.window * self.window
+                yield from coded_chunks(waiting[:whole], code, self.window)
+                del waiting[:whole]
+
+        return {domain: cut(domain) for domain in self.domains}
 
 
 @dataclass(frozen=True)
@@ -60,15 +71,14 @@ class CtrlTraining(_OnChunks):
     def build(self, cache: Path) -> LanguageModel:
         return LanguageModel(len(self.tokenizer(cache)), self.size)
 
-    def columns(self, cache: Path) -> list[Sentences]:
-        return [[chunk for own in self.chunks(cache, "train").values() for chunk in own]]
+    def outline(self, cache: Path) -> LanguageModel:
+        return LanguageModel(FIRST_WORD, replace(self.size, decoder_layers=0))
+
+    def columns(self, cache: Path) -> list[Iterator[list[int]]]:
+        return [itertools.chain(*self.chunks(cache, "train").values())]
 
     def loss(self, model: CausalModel, *batch: Tensor) -> dict[str, Tensor]:
-        r"""Return :math:`-\sum_i \log p(x_i \mid x_{<i}, c)` per token. The code is no target."""
-        assert isinstance(model, LanguageModel)
-        [chunks] = batch  # (batch, 1 + window)
-        states, following = model(chunks[:, :-1]), chunks[:, 1:]
-        return {"loss": model.lexicon.cross_entropy(states, following, following != PAD, 0.0)}
+        return {"loss": chunk_loss(model, batch[0], self.window)}
 
 
 @dataclass(frozen=True)
@@ -91,9 +101,13 @@ class FineTuning(_OnChunks):
         model.requires_grad_(False).blocks[-TUNED_BLOCKS:].requires_grad_()
         return model
 
-    def columns(self, cache: Path) -> list[Sentences]:
+    def outline(self, cache: Path) -> CausalModel:
+        start = self.start  # a published model is loaded once for all the jobs that use it
+        return start.load(cache) if isinstance(start, Pretrained) else start.outline(cache)
+
+    def columns(self, cache: Path) -> list[Iterator[list[int]]]:
         chunks = self.chunks(cache, "train").values()
-        return [[chunk for own in chunks for chunk in own[: self.chunks_each]]]
+        return [itertools.chain(*(itertools.islice(own, self.chunks_each) for own in chunks))]
 
     def loss(self, model: CausalModel, *batch: Tensor) -> dict[str, Tensor]:
         [chunks] = batch

@@ -2,6 +2,8 @@
 
 import json
 import time
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -43,14 +45,16 @@ class Arrangement(Job):
     def corpora(self) -> tuple[str, ...]:
         return () if self.corpus == parallel.GRAMMAR else (self.corpus,)
 
-    def text(self, cache: Path) -> tuple[list[int], list[str]]:
+    def text(self, cache: Path) -> tuple[Sequence[int], list[str]]:
         """Return the training text as one sequence of ids, and the name of each id."""
         if self.subwords is None:
             corpus = monolingual.load(self.corpus)
-            return [t for line in corpus.lines["train"] for t in line], corpus.words.names
-        subwords = self.subwords.load(cache)
-        lines = subwords.encode(parallel.load(self.corpus)["train"].targets)
-        return [t for line in lines for t in (*line, EOS)], subwords.names
+            return array(
+                "q", (t for line in corpus.lines["train"] for t in line)
+            ), corpus.words.names
+        _, lines = self.subwords.columns(cache)
+        ids = (t for line in lines for t in (*line, EOS))
+        return array("q", ids), self.subwords.load(cache).names
 
     def compute(self, cache: Path) -> dict[str, Any]:
         text, names = self.text(cache)

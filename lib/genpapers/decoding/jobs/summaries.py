@@ -12,7 +12,7 @@ from torch import Tensor
 from genpapers.decoding import headlines
 from genpapers.decoding.headlines import Pair, Task
 from genpapers.decoding.output_layers import FullSoftmax
-from genpapers.decoding.pointer import PointerGenerator, coverage_loss
+from genpapers.decoding.pointer import PointerGenerator, loss_with_coverage
 from genpapers.decoding.recurrent import Recurrent, Shape
 from genpapers.decoding.system import System
 from genpapers.metrics import diversity, rouge
@@ -21,12 +21,11 @@ from genpapers.search.strategy import Strategy
 from genpapers.text import news
 from genpapers.text.batches import Sentences, pad
 from genpapers.text.parallel import GRAMMAR
-from genpapers.text.special import PAD, UNK
+from genpapers.text.special import UNK
 from genpapers.training.job import Trained
 
 # UNK matches no word of a headline, so a ban raises ROUGE, and most for the model that cannot copy.
 GREEDY, BEAM = Strategy(banned=(UNK,)), Strategy(beam=4, banned=(UNK,))
-MAX_WORDS = 24  # about twice a mean headline, as the paper's limit is for its summaries
 CHECKED_PAIRS = 300
 EXAMPLES = 2
 
@@ -39,7 +38,7 @@ class Headlines(Job):
     vocabulary: int
 
     def corpora(self) -> tuple[str, ...]:
-        return () if self.corpus == GRAMMAR else news.CORPORA
+        return {GRAMMAR: (), "news": news.CORPORA}.get(self.corpus, (self.corpus,))
 
     def compute(self, cache: Path) -> dict[str, Any]:
         return {split: len(pairs) for split, pairs in self.load().pairs.items()}
@@ -82,10 +81,8 @@ class WriterTraining(Trained[Recurrent]):
         return self.task.load().words.names
 
     def loss(self, model: Recurrent, *batch: Tensor) -> dict[str, Tensor]:
-        source, decoded, gold = model.teacher_force(*batch)
-        words = -model.log_probability(source, decoded, gold).mean()
-        overlap = coverage_loss(decoded.attention)[gold != PAD].mean()
-        return {"loss": words + self.coverage_weight * overlap, "words": words, "coverage": overlap}
+        tokens, target = batch
+        return loss_with_coverage(model, tokens, target, self.coverage_weight)
 
     def check(self, model: Recurrent, cache: Path) -> Callable[[], dict[str, Any]] | None:
         task = self.task.load()
@@ -148,12 +145,12 @@ class Yardstick(Job):
         def rouge1(length: int) -> float:
             return sum(s[0] for s in _rouge([source[:length] for source, _ in valid], valid))
 
-        length = max(range(2, 31), key=rouge1)
+        length = max(range(2, max(30, task.longest_output) + 1), key=rouge1)
         return {"length": length, **_statistics(task, [s[:length] for s, _ in test], test)}
 
 
 def _write(model: Recurrent, strategy: Strategy, task: Task, pairs: list[Pair]) -> list[list[str]]:
-    system = System(model, strategy, limit=MAX_WORDS)
+    system = System(model, strategy, limit=task.longest_output)
     outputs = system.decode([task.encode(source, source) for source, _ in pairs])
     return [task.decode(source, ids) for (source, _), ids in zip(pairs, outputs, strict=True)]
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from genpapers.decoding.jobs.layers import Arrangement
 from genpapers.decoding.recurrent import Recurrent, Shape
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text import parallel
-from genpapers.text.batches import Sentences
+from genpapers.text.mapped import Mapped
 from genpapers.training.job import Trained
 
 
@@ -24,12 +23,8 @@ class TranslatorTraining(Trained[Recurrent]):
         vocabulary, layer = self.arrangement.build(cache, self.shape.width)
         return Recurrent(vocabulary, self.shape, layer, self.attends)
 
-    def columns(self, cache: Path) -> list[Sentences]:
-        subwords, split = (
-            self.vocabulary.load(cache),
-            parallel.load(self.vocabulary.corpus)["train"],
-        )
-        return [subwords.encode(split.sources), subwords.encode(split.targets)]
+    def columns(self, cache: Path) -> list[Mapped]:
+        return self.vocabulary.columns(cache)
 
     def tokens(self, cache: Path) -> list[str]:
         return self.vocabulary.load(cache).names

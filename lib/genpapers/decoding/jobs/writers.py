@@ -1,5 +1,6 @@
 """The language models that continue a text, and the passages that they continue."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from genpapers.models.transformer import Size
 from genpapers.runs.job import Job
 from genpapers.runs.pretrained import Pretrained
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text import grammar, wikitext
+from genpapers.text import grammar, supplied, wikitext
 from genpapers.text.batches import Sentences
 from genpapers.text.parallel import GRAMMAR
 from genpapers.text.special import EOS
@@ -53,7 +54,17 @@ def articles(corpus: str, split: str) -> list[list[str]]:
     """Return the paragraphs of each of a corpus's documents."""
     if corpus == GRAMMAR:
         return [[" ".join(s.text for s in document)] for document in grammar.documents(split)]
-    return wikitext.articles(split)
+    return _webtext(split) if corpus == "webtext" else wikitext.articles(split)
+
+
+def _webtext(split: str) -> list[list[str]]:
+    name = f"webtext.{split}.jsonl"
+    try:
+        return [json.loads(line)["text"].split("\n\n") for line in supplied.texts("webtext", name)]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(
+            f'Each line of {supplied.folder("webtext") / name} must be JSON with a "text".'
+        ) from error
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """The job that makes distilled targets."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from genpapers.files import write_atomically
 from genpapers.glat.jobs.training import TARGETS, Training
 from genpapers.glat.system import Decoding, System
 from genpapers.runs.job import Job
-from genpapers.text import parallel
+from genpapers.text import mapped
+
+BLOCK = 100_000  # sentences that are held at once
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,18 @@ class Distillation(Job):
     beam: int = 5
 
     def compute(self, cache: Path) -> dict[str, Any]:
-        vocabulary = self.teacher.vocabulary
-        subwords, train = vocabulary.load(cache), parallel.load(vocabulary.corpus)["train"]
+        subwords = self.teacher.vocabulary.load(cache)
+        sources, human = self.teacher.vocabulary.columns(cache)
         teacher = System(self.teacher.load(cache), Decoding(beam=self.beam))
-        budget = self.teacher.hardware.decoding_tokens
-        outputs = subwords.decode(teacher.translate(subwords.encode(train.sources), budget))
-        targets = [output or human for output, human in zip(outputs, train.targets, strict=True)]
-        write_atomically(self.folder(cache) / TARGETS, json.dumps(targets).encode())
-        return {"empty_outputs_replaced_by_the_human_target": outputs.count("")}
+        budget, empty = self.teacher.hardware.decoding_tokens, []
+
+        def targets() -> Iterator[list[int]]:
+            for start in range(0, len(sources), BLOCK):
+                texts = subwords.decode(teacher.translate(sources[start : start + BLOCK], budget))
+                empty.append(texts.count(""))
+                # Through text, so that a target is split into pieces as a human's would be.
+                for row, output in enumerate(subwords.encode(texts), start):
+                    yield output or human[row]
+
+        mapped.write(self.folder(cache) / TARGETS, targets())
+        return {"empty_outputs_replaced_by_the_human_target": sum(empty)}

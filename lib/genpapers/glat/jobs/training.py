@@ -1,65 +1,49 @@
 """The job that trains one translator."""
 
-import functools
-import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import torch
+from torch import Tensor
 
 from genpapers.glat import methods
 from genpapers.glat.methods import Method, Model
 from genpapers.models.transformer import Size
 from genpapers.runs.job import Job
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text import parallel
-from genpapers.text.batches import Batches
-from genpapers.training.device import Hardware
-from genpapers.training.loop import Schedule, train
+from genpapers.text.mapped import Mapped
+from genpapers.training.job import WEIGHTS, Trained
 
-TARGETS = "targets.json"
+TARGETS = "targets"
 
 
 @dataclass(frozen=True)
-class Training(Job):
+class Training(Trained[Model]):
     """Trains on the human targets, or on those that the job `targets` wrote."""
 
-    trains: ClassVar[bool] = True
+    replays: ClassVar[bool] = True
 
     vocabulary: Vocabulary
     method: Method
     size: Size
-    schedule: Schedule
-    hardware: Hardware
-    seed: int
     targets: Job | None = None
-    name: str = field(default="a translator", compare=False)
 
-    @property
-    def label(self) -> str:
-        return f"training {self.name}, seed {self.seed}"
+    def build(self, cache: Path) -> Model:
+        return self.method.build(len(self.tokens(cache)), self.size)
 
-    def compute(self, cache: Path) -> dict[str, Any]:
-        subwords, folder = self.vocabulary.load(cache), self.folder(cache)
-        split = parallel.load(self.vocabulary.corpus)["train"]
-        targets = split.targets
-        if self.targets is not None:
-            targets = json.loads((self.targets.folder(cache) / TARGETS).read_bytes())
-        columns = [subwords.encode(split.sources), subwords.encode(targets)]
-        batches = Batches(columns, self.schedule.batch_tokens, self.seed)
+    def columns(self, cache: Path) -> list[Mapped]:
+        sources, human = self.vocabulary.columns(cache)
+        return [sources, Mapped(self.targets.folder(cache) / TARGETS) if self.targets else human]
 
-        torch.manual_seed(self.seed)
-        model = self.method.build(len(subwords), self.size)
-        loss = functools.partial(self.method.loss, model)
-        resume_file = folder / "resume.safetensors"
-        history = train(
-            model, loss, batches, self.schedule, self.hardware, resume_file, self.label, replay=True
-        )
-        methods.save(folder / "model.safetensors", model, self.method, self.size, subwords)
-        resume_file.unlink(missing_ok=True)
-        return history.summary(model)
+    def tokens(self, cache: Path) -> list[str]:
+        return self.vocabulary.load(cache).names
+
+    def loss_at(self, model: Model, *batch_and_progress: Tensor) -> dict[str, Tensor]:
+        return self.method.loss(model, *batch_and_progress)
+
+    def save(self, cache: Path, model: Model) -> None:
+        subwords = self.vocabulary.load(cache)
+        methods.save(self.folder(cache) / WEIGHTS, model, self.method, self.size, subwords)
 
     def load(self, cache: Path) -> Model:
-        """Return the trained model, on the device that trained it."""
-        return methods.load(self.folder(cache) / "model.safetensors", self.hardware.device)[0]
+        return methods.load(self.folder(cache) / WEIGHTS, self.hardware.device)[0]
