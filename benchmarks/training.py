@@ -1,0 +1,75 @@
+"""The time to train a translator to 30 BLEU on Multi30k's validation set, against Joey NMT.
+
+Both have the same size, vocabulary and data, and decode greedily. Neither's clock counts starting
+up or validating. Our rate decays to zero, so each length of training is a run of its own.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import sacrebleu
+import torch
+
+from benchmarks import joey
+from benchmarks.measure import Row, timed
+from benchmarks.translator import SIZE, VOCABULARY
+from genpapers.glat.methods import AT
+from genpapers.glat.system import System
+from genpapers.models.packed import fix
+from genpapers.text import parallel
+from genpapers.text.batches import Batches
+from genpapers.text.subwords import Subwords
+from genpapers.training.device import Hardware, choose
+from genpapers.training.loop import Schedule, train
+
+BLEU = 30
+BATCH_TOKENS, RATE = 2048, 1e-2  # chosen by validation BLEU
+STEPS = range(350, 1001, 50)
+
+
+def rows(scratch: Path) -> Iterator[Row]:
+    splits = parallel.load("multi30k")
+    subwords = Subwords.learn([*splits["train"].sources, *splits["train"].targets], VOCABULARY)
+    ours = {}
+    for precision in dict.fromkeys([choose("cpu").precision, "float32"]):
+        runs = (_ours(splits, subwords, n, Hardware("cpu", precision), scratch) for n in STEPS)
+        ours[precision] = _time_to_goal(runs)
+    with closing(joey.learning_curve(splits, subwords, SIZE, scratch)) as curve:
+        theirs = _time_to_goal(curve)
+    for precision, seconds in ours.items():
+        yield Row(f"train AT to {BLEU} BLEU, {precision}", "Joey NMT", seconds, theirs, "s", 6)
+
+
+def _time_to_goal(curve: Iterator[tuple[float, float]]) -> float:
+    for seconds, bleu in curve:
+        print(f"  {bleu:.1f} BLEU after {seconds:.0f} s", flush=True)
+        if bleu >= BLEU:
+            return seconds
+    raise RuntimeError(f"Training never reached {BLEU} BLEU.")
+
+
+def _ours(
+    splits: dict[str, parallel.Split],
+    subwords: Subwords,
+    steps: int,
+    hardware: Hardware,
+    scratch: Path,
+) -> tuple[float, float]:
+    torch.manual_seed(1)
+    model, valid = AT.build(len(subwords), SIZE), splits["valid"]
+    schedule = Schedule(1, BATCH_TOKENS, RATE, steps=steps)
+
+    def learn() -> None:
+        columns = [
+            subwords.encode(splits["train"].sources),
+            subwords.encode(splits["train"].targets),
+        ]
+        batches, resume = Batches(columns, BATCH_TOKENS, 1), scratch / "resume.safetensors"
+        train(model, partial(AT.loss, model), batches, schedule, hardware, resume, "training AT")
+        resume.unlink(missing_ok=True)
+
+    seconds, _ = timed(learn)
+    outputs = System(fix(model)).translate(subwords.encode(valid.sources), hardware.decoding_tokens)
+    return seconds, sacrebleu.corpus_bleu(subwords.decode(outputs), [valid.targets]).score
