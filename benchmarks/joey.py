@@ -1,6 +1,7 @@
 """Joey NMT, run through its own command line and followed through its log."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -19,6 +20,8 @@ ENVIRONMENT = ROOT / ".venv-joey"
 # Chosen by validation BLEU. Its batches are not sorted by length, so half of one is padding.
 TRAINING = {"batch_size": 4096, "learning_rate": 5e-3, "learning_rate_warmup": 200}
 VALIDATION_STEPS = 100
+# It too keeps its freed memory, as `training.device.keep_freed_memory` makes us do.
+ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 def install() -> Path:
@@ -42,7 +45,8 @@ def learning_curve(
     settings = folder / "joey.yaml"
     settings.write_text(json.dumps(_settings(splits, subwords, size, folder)), "utf-8")
     command = [install(), "-m", "joeynmt", "train", settings, "--skip-test"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as joey:
+    variables = os.environ | ALLOCATOR
+    with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, encoding="utf-8") as joey:
         try:
             trained, since, log = 0.0, None, []
             for line in joey.stderr:

@@ -16,6 +16,7 @@ from ctranslate2.converters.transformers import PegasusLoader
 from transformers import PegasusConfig, PegasusForConditionalGeneration
 
 from benchmarks.measure import Row, check_agreement, contest
+from genpapers.models import translation
 from genpapers.models.packed import fix
 from genpapers.models.positions import MAX_POSITIONS
 from genpapers.models.transformer import Size
@@ -62,7 +63,9 @@ def _ours() -> Callable:
     model = fix(_random_translator())
 
     def translate(sources: Sentences, beam: int) -> Sentences:
-        return model.translate(pad(sources), [TOKENS] * len(sources), Strategy(beam=beam))
+        return translation.translate(
+            model, pad(sources), [TOKENS] * len(sources), Strategy(beam=beam)
+        )
 
     return translate
 

@@ -9,7 +9,7 @@ from genpapers.glat import decoding, methods
 from genpapers.glat.methods import AT, CTC, GLAT, MASK_PREDICT
 from genpapers.glat.model import Inputs, make_slots
 from genpapers.glat.system import MAX_SOURCE_TOKENS, Decoding, System
-from genpapers.models.translator import CachedSteps
+from genpapers.models.translation import CachedSteps
 from genpapers.text.batches import pad, unpad
 from genpapers.text.special import BLANK, BOS, EOS, FIRST_WORD
 from genpapers.text.subwords import Subwords

@@ -11,7 +11,7 @@ from genpapers.models.attention import CrossAttention, attend, padding_mask
 from genpapers.models.dropout import same_dropout
 from genpapers.models.packed import fix
 from genpapers.models.positions import MAX_POSITIONS, Positions, rotate
-from genpapers.models.translator import CachedSteps
+from genpapers.models.translation import CachedSteps
 from genpapers.text.special import BOS, EOS
 from genpapers.training.device import fused_attention_is_slow
 from helpers import TINY, batch, scrambled

@@ -9,6 +9,7 @@ from genpapers.glat import ctc, decoding
 from genpapers.glat.methods import Model
 from genpapers.glat.model import OnePass
 from genpapers.models.positions import MAX_POSITIONS
+from genpapers.models.translation import translate
 from genpapers.models.translator import Translator
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, map_batches, pad, unpad
@@ -65,7 +66,7 @@ class System:
         if isinstance(self.model, OnePass):
             return unpad(self._fill_slots(self.model, source, lengths))
         limits = [2 * len(sentence) + 10 for sentence in sources]  # its own, not the batch's
-        return self.model.translate(source, limits, Strategy(beam=self.how.beam, narrowing=True))
+        return translate(self.model, source, limits, Strategy(beam=self.how.beam, narrowing=True))
 
     def _fill_slots(
         self, model: OnePass, source: torch.Tensor, given: list[int] | None

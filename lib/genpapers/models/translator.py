@@ -1,17 +1,11 @@
 """The encoder-decoder Transformer, and its autoregressive form."""
 
-import math
-from collections.abc import Sequence
-from itertools import groupby
-
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from genpapers.models.attention import KeysValues, causal_mask, padding_mask
+from genpapers.models.attention import causal_mask, padding_mask
 from genpapers.models.lexicon import Lexicon
 from genpapers.models.transformer import Decoder, Encoder, Memory, Size
-from genpapers.search.strategy import Strategy
 from genpapers.text.batches import with_end
 from genpapers.text.special import BOS, EOS, PAD
 
@@ -55,40 +49,3 @@ class Translator(EncoderDecoder):
         r"""Return :math:`-\sum_t \log p(y_t \mid y_{<t}, X)`, per token and label-smoothed."""
         states, following = self.teacher_force(self.remember(source), target)
         return self.lexicon.cross_entropy(states, following, following != PAD, LABEL_SMOOTHING)
-
-    @torch.inference_mode()
-    def translate(
-        self, source: Tensor, limits: Sequence[int], strategy: Strategy
-    ) -> list[list[int]]:
-        """Search for one output for each source, of `limits` tokens at most."""
-        first = source.new_full((len(source), 1), BOS)
-        return strategy.decode(
-            CachedSteps(self, source), first, limits, EOS, torch.default_generator
-        )
-
-
-class CachedSteps:
-    """A translator's decoding of one batch, as the searches want it: `step` and `reorder`."""
-
-    def __init__(self, model: Translator, source: Tensor) -> None:
-        self._model = model
-        self._memory = model.remember(source)
-        self._sentences = list(range(len(source)))  # the row of the memory that each row attends to
-        nothing = self._memory.layers[0].keys[:, :, :0]
-        self._cache = [KeysValues(nothing, nothing) for _ in self._memory.layers]
-
-    def step(self, tokens: Tensor) -> Tensor:
-        """Read one token a row, (rows,); return the next token's logits, (rows, vocabulary)."""
-        model = self._model
-        states = model.decoder(model.lexicon(tokens[:, None]), None, self._memory, self._cache)
-        return model.lexicon.logits(states[:, 0])
-
-    def reorder(self, rows: Tensor) -> None:
-        """Go on with these rows only, in this order. A row may appear more than once."""
-        self._cache = [layer.select(rows) for layer in self._cache]
-        sentences = [self._sentences[row] for row in rows.tolist()]
-        # A beam's rows come in equal groups, and each group needs its source only once.
-        group = math.gcd(*(len(list(run)) for _, run in groupby(sentences)))
-        if (needed := sentences[::group]) != list(range(len(self._memory.mask))):
-            self._memory = self._memory.select(rows.new_tensor(needed))
-        self._sentences = [row // group for row in range(len(sentences))]

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from genpapers.blm.baselines.seq2seq import Seq2seq
+from genpapers.models import translation
 from genpapers.models.translator import Translator
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, map_batches, pad
@@ -40,6 +41,6 @@ def translate(
 
     def translate_rows(rows: list[int]) -> Sentences:
         source = pad([sources[row] for row in rows]).to(model.lexicon.weight.device)
-        return model.translate(source, [limits[row] for row in rows], strategy)
+        return translation.translate(model, source, [limits[row] for row in rows], strategy)
 
     return map_batches(translate_rows, list(map(len, sources)), BATCH_TOKENS // strategy.beam)
