@@ -7,6 +7,7 @@ unfinished/         the tokenised text and the last good state, while a training
 
 import contextlib
 import json
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ from genpapers.training import checkpoint
 
 MODEL, REPORT, UNFINISHED = "model.safetensors", "report.json", "unfinished"
 COMMANDS = {"translator": "translate", "infiller": "fill", "ctrl": "generate"}
+
+log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
@@ -72,8 +75,16 @@ def save(folder: Path, model: nn.Module, vocabulary: bytes, settings: dict[str, 
     """Write a finished model. `settings` has its `kind`, `key` and `report`, among others."""
     stored = torch.frombuffer(bytearray(vocabulary), dtype=torch.uint8)
     checkpoint.save(folder / MODEL, {**model.state_dict(), "vocabulary": stored}, settings)
-    report = json.dumps(settings["report"], ensure_ascii=False, indent=1)
-    write_atomically(folder / REPORT, f"{report}\n".encode())
+    (folder / REPORT).unlink(missing_ok=True)  # that of the model which was replaced
+
+
+def copy_report(folder: Path, report: dict[str, Any]) -> None:
+    """Put the report beside a finished model, which is none the worse if this fails."""
+    try:
+        text = json.dumps(report, ensure_ascii=False, indent=1)
+        write_atomically(folder / REPORT, f"{text}\n".encode())
+    except OSError as error:
+        log.warning("The model is saved, but not its %s: %s", REPORT, error)
 
 
 def model_file(folder: File) -> Path:

@@ -151,6 +151,7 @@ def _prepare(
         )
         key = _key(corpus.digest, given and [texts for _, texts in given], task.settings, wanted)
         if options.reuse and (report := folder.finished_report(out, key)):
+            folder.copy_report(out, report)
             return report
         if not options.overwrite:
             folder.refuse_to_overwrite(out)
@@ -226,6 +227,7 @@ def _finish(
     settings = {"kind": task.kind, "key": plan.key, "size": asdict(plan.size), "report": report}
     folder.save(out, model, plan.vocabulary, task.settings | settings)
     plan.resume_file.unlink(missing_ok=True)
+    folder.copy_report(out, report)
     return report
 
 
