@@ -188,6 +188,7 @@ def test_two_processes_train_what_one_does_in_two_parts(files, tmp_path, command
         ("generate WRITER --tokens 10001", "--tokens must be"),
         ("generate WRITER --nucleus 2", "nucleus must be from 0 to 1"),
         ("generate WRITER --beam 2 --samples 2", "take no --beam"),
+        ("generate WRITER --prompt caf\udce9", "not UTF-8"),
         ("generate WRITER --seed -1", "--seed must be"),
     ],
 )

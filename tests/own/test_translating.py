@@ -72,13 +72,13 @@ def test_pairs_that_cannot_be_learnt_are_counted_and_reported(files, tmp_path, m
 
 
 def test_a_wordy_target_language_is_not_cut_short(tmp_path):
-    words = [f"{a}{b}" for a in "ab" for b in "cdefgh"]
+    words = [f"{a}{b}" for a in "ab" for b in "cdefghijklmn"]
     (tmp_path / "a").write_text("\n".join(words[:2] * 100), "utf-8")
-    (tmp_path / "b").write_text("\n".join([" ".join(words * 2), " ".join(words)] * 100), "utf-8")
+    (tmp_path / "b").write_text("\n".join([" ".join(words), words[0]] * 100), "utf-8")
     options = own.Options(size="tiny", device="cpu", epochs=8, batch_tokens=512)
     own.train_translator((tmp_path / "a", tmp_path / "b"), tmp_path / "m", options)
-    [output] = own.Translator(tmp_path / "m").translate(["ad"])
-    assert output == " ".join(words)
+    [output] = own.Translator(tmp_path / "m").translate(["ac"])
+    assert output == " ".join(words)  # 24 words, where twice the source and 10 is 16 tokens at most
 
 
 def test_a_script_with_more_characters_than_the_vocabulary_has_a_token_for_each():

@@ -65,7 +65,7 @@ class System:
         source = pad(sources).to(self.model.lexicon.weight.device)
         if isinstance(self.model, OnePass):
             return unpad(self._fill_slots(self.model, source, lengths))
-        limits = [2 * len(sentence) + 10 for sentence in sources]  # its own, not the batch's
+        limits = [self.limit(len(sentence)) for sentence in sources]  # its own, not the batch's
         return translate(self.model, source, limits, Strategy(beam=self.how.beam, narrowing=True))
 
     def _fill_slots(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from genpapers.errors import UserError
-from genpapers.own.lines import File, read_lines
+from genpapers.own.lines import File, as_text, read_lines
 from genpapers.own.tables import read_table
 from genpapers.text.subwords import normalise
 
@@ -99,7 +99,8 @@ def coded_texts(
         if has_folders and not entry.is_dir():
             skipped.add("a file outside the codes' folders", str(entry))
             continue
-        code = normalise(entry.name if has_folders else Path(entry.name.removesuffix(".gz")).stem)
+        name = as_text(entry.name, f"A name in {folder}")
+        code = normalise(name if has_folders else Path(name.removesuffix(".gz")).stem)
         found = False
         for file in _files(entry):
             for number, (text,) in texts(file, encoding, paragraphs):

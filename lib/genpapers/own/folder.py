@@ -88,8 +88,9 @@ def copy_report(folder: Path, report: dict[str, Any]) -> None:
 
 
 def model_file(folder: File) -> Path:
-    """Return the path of a folder's model."""
-    return Path(folder).expanduser() / MODEL
+    """Return the path of a folder's model. The file itself may be named too."""
+    path = Path(folder).expanduser()
+    return path if path.suffix == ".safetensors" and path.is_file() else path / MODEL
 
 
 def load(folder: File, kind: str) -> tuple[dict[str, Tensor], bytes, dict[str, Any]]:

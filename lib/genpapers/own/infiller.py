@@ -11,6 +11,7 @@ import torch
 from genpapers.blm import search
 from genpapers.blm.length_aware import LengthBLM
 from genpapers.errors import UserError
+from genpapers.models.packed import fix
 from genpapers.models.transformer import Size
 from genpapers.own import folder, streams
 from genpapers.own.blanks import OPEN, build_model, choose_lengths
@@ -43,7 +44,7 @@ class Infiller:
         self._units, self._window = Units(vocabulary), settings["window"]
         self._model = build_model(self._units, Size(**settings["size"]), self._window)
         self._model.load_state_dict(weights)
-        self._model.to(hardware.device).eval().lexicon.fix()
+        fix(self._model.to(hardware.device))
         self.report = settings["report"]
 
     def fill(self, lines: Iterable[str], beam: int | None = None) -> list[str]:

@@ -42,19 +42,26 @@ def read_lines(file: File, encoding: str = "utf-8") -> Iterator[str]:
                 ending = "\n" if number or whole.endswith("\n") else "\r"
                 for line in whole.removesuffix(ending).split(ending):
                     number += 1
-                    if _NOT_TEXT.search(line):
-                        raise UnicodeError
+                    if bad := _NOT_TEXT.search(line):
+                        raise UnicodeError(f"it has the byte {ord(bad[0]) & 0xFF:#04x}")
                     # Files that were joined end to end have byte-order marks further in.
                     yield line.removeprefix("\ufeff").rstrip("\r").replace("\r", " ")
-    except UnicodeError:
+    except UnicodeError as error:
         raise UserError(
-            f"{name_of(file)}, line {max(number, 1)}: this is not {encoding} text. Name the "
-            f"file's encoding with --encoding, such as cp1252, utf-16 or gb18030."
+            f"{name_of(file)}, line {max(number, 1)}: this is not {encoding} text ({error}). Name "
+            f"the file's encoding with --encoding, such as cp1252, utf-16 or gb18030."
         ) from None
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(
             f"{name_of(file)}, line {number + 1}: the gzip data is damaged or cut short ({error})."
         ) from error
+
+
+def as_text(argument: str, what: str) -> str:
+    """Return a command's argument or a file's name, unless the system could not decode it."""
+    if _NOT_TEXT.search(argument):
+        raise UserError(f"{what} holds bytes that are not UTF-8 text: {argument[:40]!r}.")
+    return argument
 
 
 def _open_bytes(file: File) -> io.BufferedReader:

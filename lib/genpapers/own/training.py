@@ -138,8 +138,11 @@ def _prepare(
 ) -> Plan | dict[str, Any]:
     """Claim the folder until `held` closes. Return a plan, or the report of a model to reuse."""
     skipped = Skipped()
-    examples = _not_empty(task.read(files, options.encoding, skipped), files)
-    given = None if valid_files is None else _read_validation(task, valid_files, options.encoding)
+    examples = _start_reading(task, files, options.encoding, skipped)
+    given, not_validated = None, Skipped()
+    if valid_files is not None:
+        found = _start_reading(task, valid_files, options.encoding, not_validated)
+        given = _distinct(found, not_validated)
     work = held.enter_context(folder.claimed(out))
     if not (options.overwrite or options.reuse):
         folder.refuse_to_overwrite(out)
@@ -158,13 +161,8 @@ def _prepare(
         vocabulary = task.learn(corpus, options.vocabulary or task.recipe.vocabulary)
         paths = [work / f"column-{index}" for index in range(task.columns)]
         columns = mapped.write_columns(paths, task.encode(corpus.training(), skipped))
-        valid, held_out = given or [], 0
-        if given is None:
-            distinct: dict[tuple[str, ...], Example] = {}
-            for held_out, example in enumerate(corpus.held_out(), 1):  # noqa: B007
-                if len(distinct) < MAX_VALIDATION:
-                    distinct.setdefault(example[1], example)
-            valid = list(distinct.values())
+        valid = given or _distinct(corpus.held_out(), not_validated)
+        held_out = 0 if given else sum(1 for _ in corpus.held_out())
         shown = valid[:SAMPLES] or list(itertools.islice(corpus.training(), SAMPLES))
 
     log.info("Read %s examples, and held out %s of them", f"{corpus.count:,}", f"{held_out:,}")
@@ -172,9 +170,11 @@ def _prepare(
         raise UserError(" ".join(["Nothing is left to learn from.", *skipped.describe()]))
     for sentence in skipped.describe():
         log.warning(sentence)
-    if next(task.encode(valid, Skipped()), None) is None:
+    if not list(task.encode(valid, not_validated)):
         log.warning("There is no text to validate on.")
         valid = []
+    for sentence in not_validated.describe():
+        log.warning("Validation: %s", sentence)
     size, schedule = task.recipe.fit(options, max(map(_count_tokens, columns)))
     # The state of another kind of device's random generator could not be restored.
     state = _key(key, vocabulary, size, schedule, hardware.device.partition(":")[0])
@@ -231,22 +231,24 @@ def _finish(
     return report
 
 
-def _read_validation(task: Task, files: Any, encoding: str) -> list[Example]:
-    skipped = Skipped()
-    examples = _not_empty(task.read(files, encoding, skipped), files)
-    kept = list(itertools.islice(examples, MAX_VALIDATION))
-    for number, _ in examples:  # to the end, since only there can aligned files be checked
-        skipped.add(f"coming after the first {MAX_VALIDATION:,}", f"line {number}")
-    for sentence in skipped.describe():
-        log.warning("Validation: %s", sentence)
-    return kept
+def _distinct(examples: Iterable[Example], skipped: Skipped) -> list[Example]:
+    """Return the examples to validate on. All are read: aligned files are checked at their end."""
+    kept: dict[tuple[str, ...], Example] = {}
+    for number, texts in examples:
+        if len(kept) < MAX_VALIDATION:
+            kept.setdefault(texts, (number, texts))
+        else:
+            skipped.add(f"coming after the first {MAX_VALIDATION:,}", f"line {number}")
+    return list(kept.values())
 
 
-def _not_empty(examples: Iterator[Example], files: Any) -> Iterator[Example]:
-    """Start to read, so that a wrong file is refused before any folder is made."""
+def _start_reading(task: Task, files: Any, encoding: str, skipped: Skipped) -> Iterator[Example]:
+    """Read the first example at once, so that a wrong file is refused before any folder is made."""
+    examples = task.read(files, encoding, skipped)
     if (first := next(examples, None)) is None:
         names = files if isinstance(files, tuple | list) else [files]
-        raise UserError(f"There is no example in {' and '.join(map(str, names))}.")
+        message = f"There is no example in {' and '.join(map(str, names))}."
+        raise UserError(" ".join([message, *skipped.describe()]))
     return itertools.chain([first], examples)
 
 

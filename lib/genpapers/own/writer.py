@@ -16,9 +16,10 @@ from genpapers.errors import UserError
 from genpapers.models.causal import CausalModel, LanguageModel
 from genpapers.models.continuation import Continuation
 from genpapers.models.gpt2 import GPT2
+from genpapers.models.packed import fix
 from genpapers.models.transformer import Size
 from genpapers.own import folder
-from genpapers.own.lines import File
+from genpapers.own.lines import File, as_text
 from genpapers.own.options import check_range, check_seed
 from genpapers.search.steps import NOTHING, Prefixes, Rule
 from genpapers.search.strategy import Strategy
@@ -57,8 +58,7 @@ class Writer:
         else:
             ours = LanguageModel(entries, size)
             ours.load_state_dict(weights)
-            ours.to(hardware.device).eval().lexicon.fix()
-            self._model, self._tokenizer = ours, Subwords(vocabulary)
+            self._model, self._tokenizer = fix(ours.to(hardware.device)), Subwords(vocabulary)
             self._never.append(UNK)
 
     @torch.inference_mode()
@@ -124,7 +124,7 @@ class Writer:
         return [self._decode(given + group[minimum_bayes_risk(group)]) for group in groups]
 
     def _encode_prompt(self, prompt: str) -> list[int]:
-        [given] = self._tokenizer.encode([normalise(prompt)])
+        [given] = self._tokenizer.encode([normalise(as_text(prompt, "The prompt"))])
         if len(given) > MAX_TOKENS:
             raise UserError(f"The prompt has {len(given):,} tokens; the limit is {MAX_TOKENS:,}.")
         if len(given) >= self._reads:
@@ -143,7 +143,7 @@ class Writer:
 
     def _rule(self, penalty: Penalty, banned: Sequence[str]) -> Rule:
         """Return the rule that penalises repeats, and forbids codes, banned words and no text."""
-        spellings = (space + normalise(word) for word in banned for space in ("", " "))
+        spellings = (space + normalise(as_text(w, "--ban")) for w in banned for space in ("", " "))
         phrases = {tuple(ids) for ids in self._tokenizer.encode(filter(str.strip, spellings))}
         end = self._model.end
 

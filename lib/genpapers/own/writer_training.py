@@ -21,7 +21,7 @@ from genpapers.models.transformer import Size
 from genpapers.own import examples, training
 from genpapers.own.corpus import Corpus
 from genpapers.own.examples import Example, Skipped
-from genpapers.own.lines import File
+from genpapers.own.lines import File, as_text
 from genpapers.own.options import Options, Recipe
 from genpapers.own.subwords import learn_subwords
 from genpapers.text import pretrained
@@ -84,7 +84,7 @@ class Writing(training.Task):
         self.settings = {"gpt2": None, "end": EOS, "reads": self.window}
 
     def read(self, files: File, encoding: str, skipped: Skipped) -> Iterator[Example]:
-        if code := normalise(self.only_code or ""):
+        if code := normalise(as_text(self.only_code or "", "--code")):
             found = examples.texts(files, encoding, self.paragraphs)
             return ((number, (code, text)) for number, (text,) in found)
         if (path := Path(files).expanduser()).is_dir():
