@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 from sacrebleu.metrics import BLEU
 
-from genpapers.cli import scorecard
+from genpapers.cli import notebooks, scorecard
+from genpapers.cli.papers import PAPERS
 from genpapers.files import DATA, REFERENCE
 from genpapers.glat.report import lowercased
 from genpapers.report.claims import judge
@@ -133,6 +134,23 @@ def test_only_the_references_own_folder_rewrites_the_manual(elsewhere):
     assert not re.search(r"\]\([^#]", copy)
     scorecard.write(REFERENCE)
     assert section(committed(), "GLAT 7") == section(copy, "GLAT 7") != ""
+
+
+@pytest.mark.parametrize(
+    ("given", "pages"),
+    [
+        ({"profile": "reference"}, 1),
+        ({"profile": "reference", "reference": "quick"}, 0),
+        ({"profile": "demo"}, 0),
+    ],
+)
+def test_only_a_reference_run_writes_the_page_and_once(given, pages, tmp_path, monkeypatch):
+    written = []
+    monkeypatch.setattr(notebooks, "_execute", lambda *_: None)
+    monkeypatch.setattr(scorecard, "write", written.append)
+    for paper in PAPERS:
+        notebooks.execute(paper, given | {"out": tmp_path})
+    assert written == [tmp_path] * pages
 
 
 def test_a_wheel_writes_no_page(elsewhere, monkeypatch):

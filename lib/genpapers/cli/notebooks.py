@@ -12,7 +12,7 @@ from nbclient.exceptions import DeadKernelError
 from nbconvert import HTMLExporter
 from traitlets.config import Config
 
-from genpapers.cli import papers
+from genpapers.cli import papers, scorecard
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS, write_atomically
 from genpapers.report.summary import write_index
@@ -40,6 +40,9 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
     [run] = papers.start([(paper, given)])
     with FileLock(run.folder / f"{paper.notebook}.lock"):  # a second run of it waits here
         _execute(paper, given, run.folder, parameters.force)
+        redrawn = not parameters.profile.trains and not parameters.reference
+        if redrawn and paper is papers.PAPERS[-1]:  # by now, all the claims are judged
+            scorecard.write(run.folder)
     return run.folder
 
 
