@@ -74,3 +74,15 @@ def test_pythias_search_finds_the_reading_that_teacher_forcing_scores_highest(wo
         expected.append([*left, *readings[scores.argmax()].tolist(), *right])
     blanked = [[*left, -3, *right] for left, right in contexts]
     assert pythia_search.fill(model, blanked, width=9) == expected
+
+
+def test_pythias_words_give_no_letter_away_to_its_spelling_loss():
+    letters = Words(["a", "b", " "])
+    model = scramble(pythia.Pythia(letters, TINY, Words(["ab", "b"])))
+    text = torch.tensor([[*letters.encode(["ab b ab "])[0], MASK]])
+    _, in_gap, spelling = model.read(text)
+    [used] = torch.autograd.grad(
+        in_gap.square().sum(), model.word_lexicon.weight, retain_graph=True
+    )
+    assert used.any()
+    assert torch.autograd.grad(spelling, model.word_lexicon.weight, allow_unused=True) == (None,)

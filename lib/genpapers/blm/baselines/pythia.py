@@ -33,11 +33,10 @@ class Pythia(EncoderDecoder):
 
     def read(self, damaged: Tensor) -> tuple[Memory, Tensor, Tensor]:
         """Encode (batch, time); return the memory, the gap's states and the first layer's loss."""
-        inputs = self.lexicon(damaged)
-        if self.words is not None:
+        inputs, spelling = self.reader(damaged, self.lexicon(damaged))
+        if self.words is not None:  # only now: a word would tell the reader its next letter
             word_ids = pad([self._word_ids(self.words, row) for row in damaged.tolist()])
             inputs = inputs + self.word_lexicon(word_ids.to(damaged.device))
-        inputs, spelling = self.reader(damaged, inputs)
         mask = padding_mask(damaged != PAD, inputs.dtype)
         states = self.encoder(inputs, mask)
         places = compact(
