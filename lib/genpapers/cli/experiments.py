@@ -20,12 +20,7 @@ def compute(names: list[str], given: dict[str, Any], jobs: int) -> Iterator[Path
     if not distributed.is_first():
         cache.assist()
         return
-    try:
-        runs = _runs(names, given, jobs)
-    except UserError:
-        cache.dismiss()
-        raise
-    for run in runs:
+    for run in _runs(names, given, jobs):
         run.compute(run.paper.experiments, jobs)
         for name in filter(run.asked_for, run.paper.experiments):
             run.record(name)

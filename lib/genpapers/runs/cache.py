@@ -76,8 +76,13 @@ def compute(cache: Path, job: Job, hardware: str) -> None:
 
 def assist() -> None:
     """Under torchrun, take part in each training that the first process starts, until `dismiss`."""
-    call: Any
-    while call := distributed.from_first(None):
+    while True:
+        try:
+            call: Any = distributed.from_first(None)
+        except RuntimeError:  # the first process has stopped, and has said why
+            return
+        if call is None:
+            return
         job, cache = call
         job.hardware.prepare()
         job.compute(cache)
