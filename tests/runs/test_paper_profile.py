@@ -241,6 +241,7 @@ def test_aligned_files_never_slip(supply):
     [
         ({"train_en": b"a\nb\n"}, r"train.en has a line 2, and train.de ends before it"),
         ({"train_de": b"gro\xdf\n"}, r"Line 1 of .*train.de is not UTF-8"),
+        ({"train_de": b"a\rb\r"}, r"train.de end in carriage returns"),
         ({"train_de": b"\n"}, r"train.de holds no text"),
         ({"test_en": b"a\nb\n", "test_de": b"\nB\n"}, r"test.de has a blank line opposite 'a'"),
     ],

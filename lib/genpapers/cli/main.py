@@ -40,10 +40,12 @@ def run(
 ) -> None:
     """Run notebooks through papermill, and print where their results are."""
     from genpapers.cli import papers
-    from genpapers.cli.notebooks import execute
+    from genpapers.cli.notebooks import execute, prepare
 
     names, given = _parameters(notebooks, profile, everything, out)
-    folders = [execute(*share) for share in papers.share_out(papers.by_notebook(names), given)]
+    shares = papers.share_out(papers.by_notebook(names), given)
+    prepare(shares)
+    folders = [execute(*share) for share in shares]
     for folder in dict.fromkeys(folders):
         print(folder / "index.html")
 

@@ -17,6 +17,7 @@ from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS, write_atomically
 from genpapers.report.summary import write_index
 from genpapers.runs.experiment import Paper
+from genpapers.runs.run import Run
 from genpapers.training import distributed
 
 # nbconvert sets the code that a cell displays in the font of the prose.
@@ -30,14 +31,21 @@ def executed_path(folder: Path, paper: Paper) -> Path:
     return folder / "notebooks" / f"{paper.notebook}.ipynb"
 
 
-def execute(paper: Paper, given: dict[str, Any]) -> Path:
-    """Run a paper's notebook, keep it as .ipynb and as HTML, and return the results folder."""
-    parameters = paper.check(given)
-    if parameters.out == NOTEBOOKS.parent:
-        raise UserError(f"Results in {parameters.out} would overwrite its notebooks. Change --out.")
+def prepare(shares: list[tuple[Paper, dict[str, Any]]]) -> list[Run]:
+    """Check all that can be checked before the first of these notebooks runs."""
+    if any(paper.check(given).out == NOTEBOOKS.parent for paper, given in shares):
+        raise UserError(
+            f"Results in {NOTEBOOKS.parent} would overwrite its notebooks. Change --out."
+        )
     if distributed.processes() > 1:
         raise UserError("Notebooks do not run under torchrun. Use `genpapers experiment` there.")
-    [run] = papers.start([(paper, given)])
+    return papers.start(shares)
+
+
+def execute(paper: Paper, given: dict[str, Any]) -> Path:
+    """Run a paper's notebook, keep it as .ipynb and as HTML, and return the results folder."""
+    [run] = prepare([(paper, given)])
+    parameters = run.parameters
     with FileLock(run.folder / f"{paper.notebook}.lock"):  # a second run of it waits here
         _execute(paper, given, run.folder, parameters.force)
         redrawn = not parameters.profile.trains and not parameters.reference

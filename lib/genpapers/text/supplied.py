@@ -87,6 +87,8 @@ def lines(corpus: str, name: str) -> Iterator[str]:
                 raise UserError(
                     f"Line {number} of {path} is not UTF-8; convert the file."
                 ) from None
+            if number == 1 and "\r" in text and not line.endswith(b"\n"):
+                raise UserError(f"The lines of {path} end in carriage returns; use line feeds.")
             blank = blank and not text
             yield text
     if blank:
