@@ -92,9 +92,10 @@ def test_the_librarys_answer_earns_nothing_by_any_name(body):
 
 def test_feedback_has_a_small_input_the_results_and_the_hint_for_that_mistake():
     text = changed(solved("ctrl"), "paper", "set(tokens) - {NOTHING}", "set(tokens)")
-    assert first_failure("ctrl", "paper", text).splitlines()[:8] == [
+    assert first_failure("ctrl", "paper", text).splitlines()[:9] == [
         "The result is first wrong at [0, 2].",
-        "Input:    logits = torch.tensor([[4.0, 8.0, -2.0]])",
+        "Input:",
+        "          logits = torch.tensor([[4.0, 8.0, -2.0]])",
         "          history = torch.tensor([[-1, 1]])",
         "          theta = 2.0",
         "          paper(logits, history, theta)",

@@ -25,9 +25,9 @@ def work(name, tmp_path, monkeypatch):
     """A solved assignment, whose experiment trains for a few steps only."""
     module = importlib.import_module(f"genpapers.course.{name}.experiment")
 
-    def briefly(model, loss, columns, schedule, seed):
+    def briefly(label, model, loss, columns, schedule, seed):
         return findings.fit(
-            model, loss, [c[:60] for c in columns], replace(schedule, epochs=1), seed
+            label, model, loss, [c[:60] for c in columns], replace(schedule, epochs=1), seed
         )
 
     for constant, value in {"fit": briefly, **SMALLER[name]}.items():

@@ -3,6 +3,8 @@
 import contextlib
 import csv
 import multiprocessing
+import subprocess
+import sys
 import time
 import zipfile
 from pathlib import Path
@@ -11,7 +13,7 @@ import psutil
 import pytest
 
 from course.helpers import beginning_with, changed, solved, source
-from genpapers.course import isolation
+from genpapers.course import isolation, processes
 from genpapers.course.checks import prepare
 from genpapers.course.exercise import find
 from genpapers.course.gradebook import grade
@@ -106,7 +108,7 @@ def test_a_glutton_is_stopped(checks, monkeypatch):
 
 
 def test_marking_works_where_a_process_cannot_be_forked(checks, monkeypatch):
-    monkeypatch.setattr(isolation, "_context", lambda: multiprocessing.get_context("spawn"))
+    monkeypatch.setattr(processes, "METHOD", "spawn")
     assert isolation.mark(source(RIGHT), checks).passed
 
 
@@ -173,6 +175,17 @@ def test_results_learnt_by_heart_fail_on_fresh_inputs_and_a_seed_repeats_a_gradi
     first = gradebook(folder)["parrot"]
     assert first["total"] == "70"
     assert gradebook(folder, seed=int(first["seed"]))["parrot"] == first
+
+
+def test_a_submission_named_like_a_module_harms_no_other(tmp_path):
+    folder = hand_in(tmp_path / "class", {"random.py": "raise SystemExit", f"one_{FILE}": RIGHT})
+    (script := tmp_path / "script.py").write_text("from genpapers.cli.main import main; main()")
+    command = [sys.executable, script]  # as the installed command runs, but with no main guard
+    done = subprocess.run(
+        [*command, "assignment", "grade", "."], cwd=folder, capture_output=True, text=True
+    )
+    assert done.stdout == "grades.csv\n", done.stderr
+    assert "one: 80 of 80" in done.stderr
 
 
 def test_private_exercises_are_graded_and_cannot_be_forgotten(tmp_path):

@@ -47,9 +47,10 @@ def test_a_copy_has_each_signature_and_docstring_and_no_solution(name, tmp_path)
         assert not any(last_line in own for own in files.values())
     assert "genpapers" not in text
     assert files["handout.md"].count("**A worked case.**") == len(exercises)
+    assert not re.search(r"\w\n *1\. ", files["handout.md"])  # a sentence that turns into a list
     notebook = nbformat.reads(files["assignment.ipynb"], 4)
     nbformat.validate(notebook)
-    assert [c.source for c in notebook.cells if c.cell_type == "code"][1:] == [
+    assert [c.source for c in notebook.cells if c.cell_type == "code"][2:] == [
         *(f'work.check("{exercise.name}")' for exercise in exercises),
         "work.experiment()",
         "work.check()",

@@ -41,6 +41,7 @@ def check(
     seconds: Seconds = 10,
 ) -> None:
     """Score each exercise, and explain each failure. Exits with 1 unless all pass."""
+    _warm_up()
     from genpapers.course.workbook import Workbook
 
     marks = Workbook(folder).check(*only or [], seconds=seconds)
@@ -89,6 +90,7 @@ def grade(
     Each runs in a process of its own. That is isolation against accidents, not a security
     sandbox: a submission can do whatever you can.
     """
+    _warm_up()
     from genpapers.course import gradebook
 
     gradebook.grade(
@@ -102,6 +104,12 @@ def grade(
         force=force,
     )
     print(out)
+
+
+def _warm_up() -> None:
+    from genpapers.course import processes
+
+    processes.warm_up()
 
 
 def _print(report: object) -> None:

@@ -3,6 +3,8 @@
 import __future__
 
 import ast
+import io
+import linecache
 import re
 import sys
 import zipfile
@@ -55,6 +57,8 @@ def load(
     """Run every statement but those on the `skipped` lines, and `announce` each line first."""
     module = sys.modules["answers"] = ModuleType("answers")
     module.__file__ = source.file
+    # So that a traceback quotes the text that ran, though the file has changed or is in a .zip.
+    linecache.cache[source.file] = (0, None, io.StringIO(source.text).readlines(), source.file)
     statements, problems = _parse(source.text)
     if "\N{REPLACEMENT CHARACTER}" in source.text:
         problems["encoding"] = "The file is not saved as UTF-8, so some of its letters were lost."

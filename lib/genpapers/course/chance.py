@@ -23,7 +23,7 @@ def expect_chances(
     for row, own in enumerate(chances):
         results = [r for call in calls for r in call[row * COPIES : (row + 1) * COPIES]]
         shares = {result: n / len(results) for result, n in Counter(results).items()}
-        tables = _table(own), _table(shares)
+        tables = _table(own), _table(dict.fromkeys(filter(own.get, own), 0.0) | shares)
         if impossible := [result for result in shares if not own.get(result)]:
             raise Mistake(f"Row {row} got {impossible[0]}, which should never happen.", *tables)
         if any(_surprising(shares.get(result, 0), p, len(results)) for result, p in own.items()):

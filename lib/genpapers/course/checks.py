@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import linecache
 import random
 import sys
 import textwrap
@@ -33,6 +34,7 @@ class Trial:
     keywords: dict[str, Any]
     expected: Any
     hint: str
+    working: str  # of the handout's case only
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Check:
 
 def prepare(exercise: Exercise, seed: int) -> Check:
     """Draw an exercise's cases, and work out their results."""
-    signature, trials = inspect.signature(exercise.answer), []
+    signature = inspect.signature(exercise.answer)
+    trials: list[Trial] = []
     with _seeded(seed):
         for case in exercise.cases():
             named = signature.bind(*case.arguments, **case.keywords).arguments
@@ -56,8 +59,8 @@ def prepare(exercise: Exercise, seed: int) -> Check:
             lines = [hang(f"{name} = ", show(value)) for name, value in named.items()]
             call = "\n".join([*lines, f"{exercise.name}({', '.join(listed)})"])
             expected = exercise.answer(*copy.deepcopy(case.arguments), **case.keywords)
-            hint = case.hint or exercise.hint
-            trials.append(Trial(call, case.arguments, case.keywords, expected, hint))
+            advice = (case.hint or exercise.hint, "") if trials else (exercise.hint, case.hint)
+            trials.append(Trial(call, case.arguments, case.keywords, expected, *advice))
     return Check(exercise.name, exercise.points, trials, exercise.trained_through, exercise.judge)
 
 
@@ -104,22 +107,25 @@ def attempt(check: Check, trial: Trial, function: Callable[..., Any], file: str)
 def feedback(trial: Trial, mistake: Mistake) -> str:
     """Return the mistake, the call that shows it, both results and the hint."""
     parts = {
-        "Input": trial.call,
         "Expected": mistake.expected or show(trial.expected),
         "Got": mistake.got,
+        "Working": textwrap.fill(trial.working, 80),
         "Hint": textwrap.fill(trial.hint, 80),
     }
     lines = (hang(f"{label + ':':<10}", text) for label, text in parts.items() if text)
-    return "\n".join([mistake.problem, *lines])
+    call = textwrap.indent(trial.call, " " * 10)  # all alike, so that a notebook takes it as pasted
+    return "\n".join([mistake.problem, "Input:", call, *lines])
 
 
 def describe(error: BaseException, file: str) -> str:
-    """Name an exception, and the last line of the student's file that it passed through."""
+    """Name an exception, and quote the last line of the student's file that it passed through."""
     frames = traceback.walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_code.co_filename == file]
-    where = f"Line {lines[-1]}" if lines else "It"
-    message = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return f"{where} raised {message[:LONGEST_MESSAGE]}"
+    message = f"{type(error).__name__}: {error}".removesuffix(": ")[:LONGEST_MESSAGE]
+    if not lines:
+        return f"It raised {message}"
+    code = linecache.getline(file, lines[-1]).strip()[:LONGEST_MESSAGE]
+    return f"{textwrap.fill(f'Line {lines[-1]} raised {message}', 90)}\n    {code}"
 
 
 def _crashed(trial: Trial, error: BaseException, file: str) -> str:

@@ -10,15 +10,17 @@ from html import escape
 from pathlib import Path
 
 import pandas as pd
+from IPython import get_ipython
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from torch import nn
 
-from genpapers.report import figures
+from genpapers.report import figures, front_end
 from genpapers.text.batches import Batches, Sentences
 from genpapers.training.device import Hardware
 from genpapers.training.loop import History, Loss, Schedule, train
 
+HARDWARE = Hardware()  # the CPU and float32, on which a student's code was checked
 COLOURS = (figures.BLUE, figures.ORANGE, figures.GREEN, figures.PINK, figures.RED, figures.GREY)
 
 
@@ -55,9 +57,16 @@ def _html(table: pd.DataFrame) -> str:
     )
 
 
+def showing_progress() -> contextlib.AbstractContextManager:
+    """Show progress in a terminal or to a notebook's reader, and leave none in a saved notebook."""
+    unattended = get_ipython() is not None and not front_end.is_live()
+    return contextlib.redirect_stderr(io.StringIO()) if unattended else front_end.computing()
+
+
 def table(rows: Mapping[str, Mapping[str, float | str]], decimals: int = 1) -> pd.DataFrame:
     """Return named rows as a table."""
-    return pd.DataFrame.from_dict(rows, orient="index").round(decimals)
+    frame = pd.DataFrame.from_dict(rows, orient="index")
+    return frame.map(lambda cell: cell if isinstance(cell, str) else round(cell, decimals))
 
 
 def percent(flags: Sequence[float]) -> float:
@@ -66,14 +75,18 @@ def percent(flags: Sequence[float]) -> float:
 
 
 def fit(
-    model: nn.Module, loss: Loss, columns: Sequence[Sentences], schedule: Schedule, seed: int
+    name: str,
+    model: nn.Module,
+    loss: Loss,
+    columns: Sequence[Sentences],
+    schedule: Schedule,
+    seed: int,
 ) -> History:
     """Train with the library's loop. A cache could not tell one student's code from another's."""
     batches = Batches(columns, schedule.batch_tokens, seed)
-    # On the CPU in float32, as the checks run; and with no progress bar in the notebook.
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+    with tempfile.TemporaryDirectory() as folder:
         resume_file = Path(folder, "resume.safetensors")
-        return train(model, loss, batches, schedule, Hardware(), resume_file, "your model")
+        return train(model, loss, batches, schedule, HARDWARE, resume_file, f"training {name}")
 
 
 def picture(draw: Callable[[Axes], None]) -> bytes:

@@ -18,11 +18,20 @@ from genpapers.course.answers import WRITTEN
 from genpapers.course.checks import PRACTICE_SEED, prepare
 from genpapers.course.exercise import WRITTEN_POINTS, Assignment, Exercise, answers_file
 from genpapers.course.values import hang, show
+from genpapers.files import NOTEBOOKS
 
 NOTEBOOK = "assignment.ipynb"
 WRITING_MINUTES = 45  # for the experiment and the written question
 HEADING = "# Exercise {number}: {name}, {points} points"
 IMPORTS = ("import math", "import torch", "import torch.nn.functional as F")
+OPENING_CODE = """\
+import math
+
+import torch
+
+from genpapers.course.workbook import Workbook
+
+work = Workbook()"""
 
 Cell = tuple[str, str]  # Markdown, and the code that a notebook runs after it, if any
 
@@ -61,10 +70,18 @@ def notebook(assignment: Assignment) -> str:
     for text, code in _cells(assignment):
         cells.append(nbformat.v4.new_markdown_cell(text))
         cells += [nbformat.v4.new_code_cell(code)] if code else []
+    cells.insert(1, _colab_cell(assignment))
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"  # or no two copies would be alike
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}))
+
+
+def _colab_cell(assignment: Assignment) -> nbformat.NotebookNode:
+    """Return the paper's notebook's own cell that sets up on Colab, folded away elsewhere."""
+    [path] = NOTEBOOKS.glob(f"*_{assignment.name}.ipynb")
+    [cell] = (c for c in nbformat.read(path, 4).cells if "colab" in c.metadata.get("tags", []))
+    return nbformat.v4.new_code_cell(cell.source, metadata={"jupyter": {"source_hidden": True}})
 
 
 def _cells(assignment: Assignment) -> Iterator[Cell]:
@@ -72,7 +89,7 @@ def _cells(assignment: Assignment) -> Iterator[Cell]:
     names = {"file": answers_file(assignment.name), "notebook": NOTEBOOK, "written": WRITTEN}
     shared = {part: Template(text).substitute(names) for part, text in shared.items()}
     yield f"# {assignment.title}\n\n{own['opening']}\n\n{_overview(assignment)}", ""
-    yield shared["working"], "from genpapers.course.workbook import Workbook\n\nwork = Workbook()"
+    yield shared["working"], OPENING_CODE
     yield own["conventions"], ""
     for number, exercise in enumerate(assignment.exercises, 1):
         text = own.get(exercise.name) or textwrap.dedent(exercise.text).strip()
@@ -107,13 +124,14 @@ def _overview(assignment: Assignment) -> str:
 
 def _section(number: int, exercise: Exercise, text: str) -> str:
     worked = prepare(exercise, PRACTICE_SEED).trials[0]
-    result = textwrap.indent(hang("gives ", show(worked.expected)), "# ")
+    gives = "one right result: " if exercise.judge else "gives "
+    result = textwrap.indent(hang(gives, show(worked.expected)), "# ")
     parts = [
         f"## {number}. {exercise.title}",
         f"*{exercise.points} points, about {exercise.minutes} minutes.*",
         text,
         f"```python\n{_head(exercise, docstring=not text)}\n```",
-        f"**A worked case.** {worked.hint}",
+        f"**A worked case.** {worked.working}",
         f"```python\n{worked.call}\n{result}\n```",
     ]
     return "\n\n".join(filter(None, parts))

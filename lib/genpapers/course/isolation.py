@@ -4,20 +4,14 @@ This is isolation against accidents, not a security sandbox: the file runs with 
 """
 
 import contextlib
-import multiprocessing
 import pickle
-import sys
-import tempfile
-import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
 
 import psutil
 
-from genpapers.course import worker
+from genpapers.course import processes
 from genpapers.course.answers import Source
 from genpapers.course.checks import Check, feedback
 from genpapers.course.marks import Mark, Marks
@@ -29,8 +23,6 @@ PATIENCE = 3  # times as long by the clock, for code that sleeps or waits
 MEMORY = 1 << 30  # bytes, beyond what the process starts with
 MOST_SKIPPED = 5  # statements outside the functions that hang or end the process
 _POLL_SECONDS = 0.05
-
-_starting = threading.Lock()
 
 
 class _Stopped(Exception):
@@ -69,7 +61,7 @@ def mark(source: Source, checks: Sequence[Check], seconds: float = SECONDS) -> M
 
 def _messages(task: tuple[Any, ...], seconds: float) -> Generator[tuple[str, Any], None, None]:
     """Yield a new worker's messages, and hold each statement and each exercise to the limits."""
-    with _started(pickle.dumps(task)) as (process, pipe):
+    with processes.started(pickle.dumps(task)) as (process, pipe):
         try:
             pipe.recv()  # importing torch is not the student's time
         except EOFError:
@@ -102,39 +94,3 @@ def _usage(process: psutil.Process) -> _Usage:
         return _Usage(time.monotonic(), sum(process.cpu_times()[:2]), process.memory_info().rss)
     except psutil.Error:  # it has ended, as the pipe will tell
         return _Usage(time.monotonic(), 0, 0)
-
-
-@contextlib.contextmanager
-def _started(task: bytes) -> Iterator[tuple[psutil.Process, Any]]:
-    """Start a worker in an empty folder; afterwards, end it and whatever it started."""
-    context = _context()
-    receiver, sender = context.Pipe(duplex=False)
-    with receiver, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        Path(folder, worker.TASK).write_bytes(task)
-        child = context.Process(target=worker.work, args=(Path(folder), sender), daemon=True)
-        with _starting, sender:
-            # Or multiprocessing would run the caller's script again in the new process.
-            main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
-            try:
-                child.start()
-            finally:
-                sys.modules["__main__"] = main
-            process = psutil.Process(child.pid)
-        try:
-            yield process, receiver
-        finally:
-            with contextlib.suppress(psutil.Error):
-                for descendant in process.children(recursive=True):
-                    descendant.kill()
-            with _starting:  # starting a process also collects those that have ended
-                child.kill()
-                child.join()
-
-
-def _context() -> Any:
-    """On Linux, torch is imported once and each worker is forked. Elsewhere that is not safe."""
-    if sys.platform != "linux":
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([worker.__name__])
-    return context

@@ -108,7 +108,7 @@ def _tensor_difference(got: Any, expected: Tensor, values: bool, what: str) -> s
     if got.dtype != expected.dtype and not (
         got.dtype.is_floating_point and expected.dtype.is_floating_point
     ):
-        return f"{what} should have dtype {expected.dtype}, not {got.dtype}"
+        return f"{what} should have dtype {expected.dtype}, not {got.dtype}; `.to()` converts it"
     if got.isnan().any():
         return f"{what} holds NaN"
     if not values:

@@ -1,7 +1,6 @@
 """A student's folder, as a notebook and the commands use it: the checks, and the experiment."""
 
 import importlib
-import linecache
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -44,13 +43,12 @@ class Workbook:
 
     def functions(self) -> dict[str, Callable[..., Any]]:
         """Return the student's functions by name, to call or to step through."""
-        linecache.checkcache(str(self.file))  # so that a traceback shows the file as it is now
         names = answers.load(answers.read(self.file)).names
         return {name: value for name, value in names.items() if callable(value)}
 
     def experiment(self, seed: int = 1, **instead: Callable[..., Any]) -> "Findings":
         """Run the experiment on the student's functions, or on others given `instead` by name."""
-        from genpapers.course.findings import Findings
+        from genpapers.course.findings import Findings, showing_progress
 
         names = [exercise.name for exercise in self.assignment.exercises]
         if unknown := [name for name in instead if name not in names]:
@@ -66,4 +64,5 @@ class Workbook:
             )
         functions = self.functions() | instead
         module = importlib.import_module(f"genpapers.course.{self.assignment.name}.experiment")
-        return module.run(**{name: functions[name] for name in names}, seed=seed)
+        with showing_progress():
+            return module.run(**{name: functions[name] for name in names}, seed=seed)

@@ -15,7 +15,6 @@ from genpapers.course import answers, checks
 from genpapers.course.checks import NOT_STARTED, Check
 from genpapers.course.values import hang
 
-TASK = "task.pickle"
 PRINTED = 500  # the characters kept of what a failing call printed
 LONGEST_TEXT = 12_000  # of an exercise's feedback, or a written answer
 
@@ -30,19 +29,19 @@ class _Tail(io.TextIOBase):
         return len(text)
 
 
-def work(folder: Path, pipe: Any) -> None:
-    """Run the checks of the task that `isolation` has pickled into a new folder.
+def work(task: Path, pipe: Any) -> None:
+    """Run the checks that `isolation` has pickled, in the new folder that holds them.
 
     It sends ("ready", None), ("line", number), ("loaded", (problems, written answer)),
     ("trial", (name, index)) and ("mark", (name, feedback)).
     """
-    source, todo, skipped = pickle.loads((folder / TASK).read_bytes())
+    source, todo, skipped = pickle.loads(task.read_bytes())
     threading.Thread(target=_end_with_parent, daemon=True).start()
     torch.set_num_threads(1)
     # Only the one file is handed in, so a module that lies beside it must not be found.
     beside = Path(source.file).parent
     sys.path[:] = [entry for entry in sys.path if Path(entry) != beside]
-    os.chdir(folder)
+    os.chdir(task.parent)
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
     sys.stdout = sys.stderr = printed = _Tail()

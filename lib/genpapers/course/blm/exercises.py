@@ -152,7 +152,7 @@ def _chances(n: int) -> Chances:
 
 
 def _hiding(places: list[int]) -> str:
-    return f"hidden {places}"
+    return f"hiding positions {places}"
 
 
 ASSIGNMENT = Assignment(

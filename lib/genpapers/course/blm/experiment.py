@@ -21,7 +21,7 @@ from genpapers.text.special import PAD
 from genpapers.text.words import Words
 
 TASK = SETUPS["demo"].language[0]
-SCHEDULE = replace(TASK.schedule, epochs=24)
+SCHEDULE = replace(TASK.schedule, epochs=16)
 SENTENCES = 10
 ORDERS = (1, 3, 10, 30, 100, 300, 1000)
 DRAWN = 30_000  # orders of each sentence, which each estimate splits into groups of m
@@ -52,7 +52,7 @@ def run(
     text = TASK.text.load()
     seed_everything(seed)
     model = Model(len(text.words), TASK.size)
-    fit(model, loss, [text.ids["train"]], SCHEDULE, seed)
+    fit("BLM", model, loss, [text.ids["train"]], SCHEDULE, seed)
 
     short = sorted(text.ids["test"], key=len)[:SENTENCES]  # few enough canvases to list them all
     lattices = [likelihood.Lattice(model, torch.tensor(ids)) for ids in short]

@@ -17,7 +17,7 @@ from genpapers.text.subwords import Subwords
 
 SETUP = SETUPS["demo"]
 CORPUS, LAYOUT = SETUP.corpus, SETUP.corpus.layout
-THETAS = (1.0, 1.1, 1.2, 1.5, 2.0)
+THETAS = (1.0, 1.01, 1.03, 1.1, 1.2, 1.5)
 SHIFT = -30.0
 TOKENS = 64  # more than the window holds
 
@@ -47,7 +47,9 @@ def run(
         {
             "Samples whose topic is their code's, %": table(_control(ctrl, seed)),
             "Repeated 4-grams in greedy text, %": table(repeats),
-            "Passages attributed to their own topic, %": table(_attribution(ctrl, posterior)),
+            "The posterior of a document's true topic, % on average": table(
+                _attribution(ctrl, posterior)
+            ),
         },
         picture(functools.partial(_draw_repeats, repeats)),
     )
@@ -64,6 +66,7 @@ def _train(coded_chunks: Callable, seed: int) -> Ctrl:
         stream = [token for text in own for token in (*ctrl.encode(text), model.end)]
         chunks += coded_chunks(stream, ctrl.code(domain), SETUP.window)
     fit(
+        "CTRL",
         model,
         lambda batch, _: {"loss": chunk_loss(model, batch, SETUP.window)},
         [chunks],
@@ -100,27 +103,26 @@ def _repetition(ctrl: Ctrl, rule: Callable, theta: float, shift: float) -> float
 
 
 def _attribution(ctrl: Ctrl, posterior: Callable) -> dict:
-    domains, texts = zip(*common.passages(CORPUS, "test", 20), strict=True)
-    true = torch.tensor([LAYOUT.prose.index(domain) for domain in domains])
-    priors = {
-        "a uniform prior": [1.0, 1.0, 1.0],
-        **{f"{LAYOUT.prose[0]} {n:,} times as likely": [n, 1.0, 1.0] for n in (10, 1000)},
-    }
-    rows: dict = {name: {} for name in priors}
-    for words in (2, 4, 8, 16):
-        likelihoods = ctrl.log_likelihoods(
-            [" ".join(t.split()[:words]) for t in texts], LAYOUT.prose
-        )
-        for name, prior in priors.items():
-            best = posterior(likelihoods.float(), prior).argmax(1)
-            rows[name][f"{words} words"] = percent((best == true).tolist())
+    """Choose between the two topics whose documents have the same form."""
+    codes = LAYOUT.titled
+    passages = [(code, d.text) for code in codes for d in CORPUS.documents("test")[code][:15]]
+    true = torch.tensor([codes.index(domain) for domain, _ in passages])
+    rows: dict = {}
+    for words in (1, 2, 8, 16):
+        texts = [" ".join(text.split()[:words]) for _, text in passages]
+        likelihoods = ctrl.log_likelihoods(texts, codes).float()
+        for odds in (1.0, 10.0, 1000.0):
+            found = posterior(likelihoods, [odds, 1.0])[torch.arange(len(true)), true]
+            row = rows.setdefault(f"a prior of {odds:,.0f} to 1 for {codes[0]}", {})
+            row[f"up to word {words}"] = percent(found.tolist())
     return rows
 
 
 def _draw_repeats(repeats: dict, axes: Axes) -> None:
+    thetas = [f"{theta:g}" for theta in THETAS]  # evenly spaced
     for index, (name, row) in enumerate(repeats.items()):
         line = "x--" if index % 2 else "o-"  # a rule, and then its shifted twin
-        axes.plot(THETAS, list(row.values()), line, label=name, color=COLOURS[index // 2])
+        axes.plot(thetas, list(row.values()), line, label=name, color=COLOURS[index // 2])
     axes.set(
         title="The same model, and its logits shifted", xlabel="θ", ylabel="repeated 4-grams, %"
     )

@@ -46,7 +46,14 @@ def run(
     seed_everything(seed)
     size, shape = len(task.subwords), TRANSLATION.shape
     model = Recurrent(size, shape, FullSoftmax(shape.width, size), attends=True)
-    fit(model, lambda x, y, _: {"loss": model.loss(x, y)}, task.train, SCHEDULE, seed)
+    fit(
+        "the translator",
+        model,
+        lambda x, y, _: {"loss": model.loss(x, y)},
+        task.train,
+        SCHEDULE,
+        seed,
+    )
     sources, generator = task.sources[:SENTENCES], torch.Generator().manual_seed(seed)
 
     @torch.no_grad()
@@ -79,7 +86,7 @@ def run(
                 _write_headlines(mix, coverage_loss, seed), decimals=2
             ),
         },
-        picture(functools.partial(_draw_trade, searches, families)),
+        picture(functools.partial(_draw_trade, {"search": searches} | families)),
     )
 
 
@@ -115,7 +122,7 @@ def _write_headlines(mix: Callable, coverage_loss: Callable, seed: int) -> dict:
         ) -> dict[str, Tensor]:
             return loss_with_coverage(model, x, y, weight, coverage_loss)
 
-        fit(model, loss, task.columns("train"), HEADLINES.schedule, seed)
+        fit(f"headlines ({name})", model, loss, task.columns("train"), HEADLINES.schedule, seed)
         outputs = system.System(model, Strategy(), limit=8).decode(sources)
         with torch.no_grad():
             overlap = float(loss(pad(sources), pad(targets))["coverage"])
@@ -127,19 +134,11 @@ def _write_headlines(mix: Callable, coverage_loss: Callable, seed: int) -> dict:
     return rows
 
 
-def _draw_trade(searches: dict, families: dict, axes: Axes) -> None:
+def _draw_trade(families: dict, axes: Axes) -> None:
     for family, rows in families.items():
-        x, y = ([row[key] for row in rows.values()] for key in (VARIETY, RIGHT))
-        [line] = axes.plot(x, y, marker="o", label=family)
-        for setting, point in zip(rows, zip(x, y, strict=True), strict=True):
-            axes.annotate(
-                setting,
-                point,
-                (4, 4),
-                textcoords="offset points",
-                size="small",
-                color=line.get_color(),
-            )
-    for (name, row), marker in zip(searches.items(), "sx", strict=True):
-        axes.plot(row[VARIETY], row[RIGHT], marker, markersize=7, label=name)
-    axes.set(title="Being right, and being varied", xlabel=VARIETY, ylabel=RIGHT, ylim=(0, 108))
+        bars = axes.barh(list(rows), [row[RIGHT] for row in rows.values()], label=family)
+        axes.bar_label(bars, [f"{row[VARIETY]:.1f}" for row in rows.values()], padding=3)
+    axes.invert_yaxis()
+    axes.grid(visible=False, axis="y")
+    axes.set(title=f"Beside each bar: {VARIETY}", xlabel=RIGHT)
+    axes.set(xlim=(0, 135), xticks=range(0, 101, 20))  # with room for the legend

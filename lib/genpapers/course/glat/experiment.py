@@ -51,7 +51,7 @@ def run(
         model = Model(len(task.subwords), SETUP.size, "uniform", ctc=method.family == "ctc")
         objective = losses.ctc_loss if model.ctc else losses.glm_loss
         loss = functools.partial(objective, model, method.glancing, parts=parts)
-        histories[name] = fit(model, loss, task.train, SCHEDULE, seed)
+        histories[name] = fit(name, model, loss, task.train, SCHEDULE, seed)
         with torch.no_grad():
             if model.ctc:
                 slots = decoding.ctc_slots(model, model.read(pad(task.sources)), blank_penalty=0)
