@@ -75,11 +75,12 @@ def test_a_bad_line_between_the_functions_costs_nothing(line, checks):
     assert len(marks.notes) == 1
 
 
-def test_endless_loops_are_stopped_in_a_function_or_outside(checks):
+def test_endless_loops_are_stopped_in_a_function_or_outside(checks, monkeypatch):
+    monkeypatch.setattr(isolation, "PATIENCE", 1000)  # so that a busy machine changes nothing
     text = beginning_with(RIGHT, "window", LOOP) + "\nprint(window([1], 1))\n"
-    marks = isolation.mark(source(text), checks, seconds=1.5)
+    marks = isolation.mark(source(text), checks, seconds=1)
     assert marks.earned == 70
-    assert "limit of 1.5 s" in marks.exercises[1].feedback
+    assert "limit of 1 s" in marks.exercises[1].feedback
     assert "tokens = [7, 11, 12, 13, 14]" in marks.exercises[1].feedback
     assert "was left out" in marks.notes[0]
     assert not multiprocessing.active_children()
@@ -91,7 +92,10 @@ def test_a_sleeper_is_stopped_with_what_it_started(checks, tmp_path):
     text = beginning_with(
         RIGHT, "window", f"import pathlib, subprocess, sys, time; {note}; time.sleep(600)"
     )
-    assert "ran past the limit" in str(isolation.mark(source(text), checks[1:2], seconds=1))
+    for seconds in (0.5, 3, 20):  # a busy machine may stop it before it has started anything
+        assert "ran past the limit" in str(isolation.mark(source(text), checks[1:2], seconds))
+        if (tmp_path / "pid").exists():
+            break
     with contextlib.suppress(psutil.NoSuchProcess):
         left = psutil.Process(int((tmp_path / "pid").read_text()))
         while left.status() == psutil.STATUS_RUNNING:

@@ -139,7 +139,7 @@ def test_a_private_exercise_is_checked_without_its_code(tmp_path):
         ("cases=cases", "cases=cases, judge=print", "cannot have a judge"),
         ("p < share", "torch.rand(p.shape) < share", "must be pure"),
         ("0.25, hint", "0.25, 7, hint", "fails on its cases"),
-        ("def min_p(logits: Tensor, share: float)", "B = 1\ndef min_p(u, share=B)", "defaults"),
+        ("def min_p(logits: Tensor, share: float", "B = 1\ndef min_p(logits, share=B", "defaults"),
     ],
 )  # fmt: skip
 def test_a_faulty_private_file_is_refused_before_anything_is_written(old, new, message, tmp_path):
