@@ -12,6 +12,7 @@ from genpapers.ctrl.judge import NaiveBayes
 from genpapers.ctrl.model import Ctrl, Decoding
 from genpapers.ctrl.penalty import Penalty
 from genpapers.metrics.diversity import repeated_ngrams
+from genpapers.models.packed import fix
 from genpapers.runs.pretrained import Pretrained
 from genpapers.search.strategy import Strategy
 
@@ -25,7 +26,7 @@ PASSAGE_WORDS = (15, 40)  # the fewest that a passage needs, and the most that i
 
 def load(cache: Path, writer: Writer, corpus: Coded) -> Ctrl:
     """Return a model with its codes. A published model reads a code as the word that it is."""
-    model, tokenizer = writer.load(cache), writer.tokenizer(cache)
+    model, tokenizer = fix(writer.load(cache)), writer.tokenizer(cache)
     if isinstance(writer, Pretrained):
         return Ctrl(model, tokenizer, corpus.layout.domains, window=128)
     return Ctrl(model, tokenizer, writer.domains, writer.window, writer.coded)
