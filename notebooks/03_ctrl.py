@@ -43,7 +43,8 @@ import subprocess
 import sys
 
 if "google.colab" in sys.modules:
-    if not importlib.util.find_spec("genpapers"):
+    found = importlib.util.find_spec("genpapers")
+    if not (found and found.origin):  # a mere folder of that name has no origin
         if not repository.strip():
             raise ValueError("Set `repository` above to the address that you would give git clone.")
         install = [sys.executable, "-m", "pip", "install", f"git+{repository.strip()}"]

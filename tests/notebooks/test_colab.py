@@ -29,9 +29,9 @@ def colab(monkeypatch):
     return module
 
 
-def run_cell(address, monkeypatch, installed=False):
+def run_cell(address, monkeypatch, found=None):
     with monkeypatch.context() as patch:
-        patch.setattr(importlib.util, "find_spec", lambda _: installed)
+        patch.setattr(importlib.util, "find_spec", lambda _: found)
         exec(CELL.replace('repository = ""', f"repository = {address!r}"), {})
 
 
@@ -41,8 +41,8 @@ def test_elsewhere_it_does_nothing(pip, monkeypatch):
 
 
 def test_on_colab_it_installs_once_from_the_address(pip, colab, monkeypatch):
-    run_cell(f" {ADDRESS} ", monkeypatch)
-    run_cell("", monkeypatch, installed=True)
+    run_cell(f" {ADDRESS} ", monkeypatch, found=Mock(origin=None))  # a clone in the folder
+    run_cell("", monkeypatch, found=Mock(origin="__init__.py"))
     [call] = pip.call_args_list
     assert call.args == ([sys.executable, "-m", "pip", "install", f"git+{ADDRESS}"],)
     assert colab.output.enable_custom_widget_manager.call_count == 2

@@ -31,12 +31,3 @@ def before_and_after(
         f"{kept:,} of {possible:,} tokens are left. The entropy goes from {nats[0]:.2f} to "
         f"{nats[1]:.2f} nats. A bold token is already in the text, and ▁ begins a word."
     )
-
-
-def token_name(piece: str) -> str:
-    """Write GPT-2's marks for a space and a line break as ours.
-
-    >>> token_name("Ġsea"), token_name("Ċ")
-    ('▁sea', '↵')
-    """
-    return piece.replace("Ġ", "▁").replace("Ċ", "↵")

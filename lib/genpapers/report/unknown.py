@@ -12,10 +12,10 @@ UNSEEN = "The model never read these words, and can only spell them out"
 def words(*texts: str) -> list[str]:
     """Return the different words of these texts, in order.
 
-    >>> words("It is, it is.", "is it?")
-    ['It', 'is', 'it']
+    >>> words("It is, it is.", "isn't it?")
+    ['It', 'is', 'it', "isn't"]
     """
-    return list(dict.fromkeys(re.findall(r"\w+", normalise(" ".join(texts)))))
+    return list(dict.fromkeys(re.findall(r"\w+(?:'\w+)*", normalise(" ".join(texts)))))
 
 
 def flag(unknown: Iterable[str], why: str = UNSEEN) -> str:

@@ -76,16 +76,20 @@ def sentence(cells: Iterable[Cell]) -> str:
 def bars(
     headings: Sequence[str], rows: Sequence[tuple[Cell, Sequence[float]]], ems: int = 12
 ) -> str:
-    """Return a bar for each probability; the longest is `ems` wide. The last column is blue."""
+    """Return a bar for each probability; the longest is `ems` wide, and the last column blue.
+
+    A faint row, such as the sum of all that is not listed, gets only its number.
+    """
     layout = "text-align:left;white-space:pre;padding:.1em .6em;max-width:none;"
-    longest = max(p for _, own in rows for p in own) or 1.0
+    longest = max(p for cell, own in rows for p in own if _marked(cell)[1] != "faint") or 1.0
     colours = [GREY] * (len(headings) - 1) + [BLUE]
     lines = ["".join(f'<th style="{layout}">{escape(name)}</th>' for name in ("", *headings))]
     for cell, probabilities in rows:
         text, mark = _marked(cell)
         lines.append(f'<td style="{layout}{MARKS[mark]}">{escape(text)}</td>')
         for p, colour in zip(probabilities, colours, strict=True):
-            size = f"display:inline-block;height:.8em;width:{ems * p / longest:.2f}em"
+            width = 0 if mark == "faint" else ems * p / longest
+            size = f"display:inline-block;height:.8em;width:{width:.2f}em"
             lines[-1] += (
                 f'<td style="{layout}min-width:{ems + 5}em">'
                 f'<span style="{size};background:{colour}"></span> {_share(p)}</td>'

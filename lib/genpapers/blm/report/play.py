@@ -21,7 +21,7 @@ from genpapers.report.play import Playground
 from genpapers.report.views import Cell, bars, beside, caption, sentence
 from genpapers.text.monolingual import TITLES
 from genpapers.text.parallel import GRAMMAR
-from genpapers.text.special import UNK
+from genpapers.text.special import EOS, UNK
 from genpapers.text.subwords import normalise
 from genpapers.text.words import Words
 
@@ -49,6 +49,7 @@ def filling(job: TextTraining, cache: Path) -> View:
     """A frame for each action of the search, with the three choices behind it."""
     model, words = job.load(cache), job.text.load().words
     known = set(words.words)
+    banned = (UNK, EOS, *words.encode([["_UNK"]])[0])  # Yahoo's own mark for a rare word
 
     def fill(canvas: str, budget: int, draw: int | str) -> list[str]:
         typed = split_canvas(canvas, known)
@@ -59,7 +60,8 @@ def filling(job: TextTraining, cache: Path) -> View:
         strange = (word for word, token in zip(typed, ids, strict=True) if token == UNK)
         flagged = unknown.flag(strange, "The model does not know these, and reads each as <unk>")
         seed = None if draw == GREEDY else int(draw)
-        [[done]] = search.fill(model, [ids], seed=seed, budget=budget * typed.count(BLANK))
+        budget *= typed.count(BLANK)
+        [[done]] = search.fill(model, [ids], seed=seed, budget=budget, banned=banned)
         return [flagged + frame for frame in _frames(model, words, done, typed)]
 
     opening = "of course , ___ the singer ___ the very ___ in Bamuke ."
@@ -129,7 +131,8 @@ def _frames(model: BLM, words: Words, done: Canvas, typed: list[str]) -> Iterato
             + _heads(action, before, words)
             + caption(
                 f"log p of the actions so far: {after.score:.2f}. Blanks left: {after.blanks}. "
-                f"Words left in the budget: {after.budget}; a split that it has no room for gets 0."
+                f"Words left in the budget: {after.budget}; a split that it has no room for gets "
+                "0. The search never writes <unk>."
             )
         )
 

@@ -17,7 +17,7 @@ from genpapers.errors import UserError
 from genpapers.models.continuation import Continuation, pad_left
 from genpapers.report import unknown
 from genpapers.report.controls import Slider, Text, View, evenly
-from genpapers.report.distribution import before_and_after, token_name
+from genpapers.report.distribution import before_and_after
 from genpapers.report.play import Playground
 from genpapers.report.views import Cell, caption, grid, sentence
 from genpapers.search.beam import Beam, Hypothesis, beam_step
@@ -102,7 +102,6 @@ def _beam_frame(step: BeamStep, subwords: Subwords) -> str:
 def sampling_rules(penalty: Penalty, job: Writer, cache: Path) -> View:
     """The distribution after the reader's prompt, and one sample, under all four dials."""
     model, tokenizer = job.load(cache), job.tokenizer(cache)
-    names = tokenizer.names
     if isinstance(job, GrammarModel):
         flag = unknown.Seen(
             text for own in articles(parallel.GRAMMAR, "train") for text in own
@@ -117,6 +116,12 @@ def sampling_rules(penalty: Penalty, job: Writer, cache: Path) -> View:
         def flag(*texts: str) -> str:
             rare = (w for w in unknown.words(*texts) if len(tokenizer.encode([f" {w}"])[0]) > 1)
             return unknown.flag(rare, "The model has no token for these, and reads them in pieces")
+
+    def name(token: int) -> str:
+        if isinstance(tokenizer, Subwords):
+            return tokenizer.pieces([token])[0]
+        text = "<|endoftext|>" if token == model.end else tokenizer.decode([[token]])[0]
+        return text.replace(" ", "▁").replace("\n", "↵")
 
     @torch.inference_mode()
     def reshape(prompt: str, t: float, k: int | str, p: float, theta: float, seed: int) -> str:
@@ -134,7 +139,7 @@ def sampling_rules(penalty: Penalty, job: Writer, cache: Path) -> View:
         [text] = tokenizer.decode(sample(*task, generator=generator.manual_seed(seed)))
         return (
             flag(prompt)
-            + before_and_after(*passed[0], lambda t: token_name(names[t]), tokens[0].tolist())
+            + before_and_after(*passed[0], name, tokens[0].tolist())
             + sentence([("One sample:", "faint"), (prompt, "given"), text.replace("\n", " ↵ ")])
         )
 
