@@ -499,7 +499,7 @@ lab.finish()
 #
 # Set `own_text` to a UTF-8 file, with a sentence or a paragraph on each line, or run
 # `./run_all.sh demo decoding -p own_text FILE`. This trains a small language model on it, in a few
-# minutes at most. Four decoders then continue the openings of held-out lines, with no penalty on repeats.
+# minutes. Four decoders then continue the openings of held-out lines, with no penalty on repeats.
 
 # %%
 if mine := lab.own("own_text"):

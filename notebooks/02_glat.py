@@ -476,7 +476,8 @@ lab.finish()
 # Set `own_source` and `own_target` to two UTF-8 files whose lines are aligned, or run
 # `./run_all.sh demo glat -p own_source FILE -p own_target FILE`. `own_source` alone is a table with the
 # columns `source` and `target`. This trains GLAT on them, in a few minutes, and translates held-out
-# sentences. `genpapers train translator` offers the other methods.
+# sentences. Expect little from fewer than some thousands of pairs. `genpapers train translator` offers
+# the other methods.
 
 # %%
 if mine := lab.own("own_source", "own_target"):

@@ -76,7 +76,7 @@ import torch
 
 from genpapers import own
 from genpapers.ctrl import codes, model, penalty
-from genpapers.ctrl.jobs.training import CtrlTraining, FineTuning
+from genpapers.ctrl.jobs.training import FineTuning
 from genpapers.ctrl.report import examples, play, plots, tables
 from genpapers.ctrl.report.notebook import REPORT
 from genpapers.report.lab import Lab
@@ -97,7 +97,7 @@ lab.cost()
 # text where they belong.
 
 # %%
-lab.code(codes.coded_chunks, codes.window, CtrlTraining.loss)
+lab.code(codes.coded_chunks, codes.window, model.chunk_loss)
 
 # %% [markdown]
 # The codes cost no labelling, since they come from what the data already says about itself.
@@ -329,7 +329,7 @@ lab.finish()
 #
 # Set `own_coded` to a table with the columns `code` and `text`, or to a folder that has a UTF-8 text file,
 # or a folder of them, for each code. Or run `./run_all.sh demo ctrl -p own_coded PATH`. This trains a small CTRL on
-# them, in a few minutes at most. It then writes under each of the first ten codes: from nothing, and
+# them, in a few minutes. It then writes under each of the first ten codes: from nothing, and
 # from the opening of a held-out text.
 
 # %%

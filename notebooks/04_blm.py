@@ -198,7 +198,8 @@ lab.by_setting(tables.PERPLEXITY, "perplexity", "parameters")
 lab.verdict(3)
 
 # %% [markdown]
-# WikiText-103 has a hundred times the words of Penn Treebank, and wants several GPUs. We only quote it.
+# WikiText-103 has a hundred times the words of Penn Treebank, and wants several GPUs. Only the `paper`
+# profile trains on it, and then it is a column of the table above. These are the paper's figures.
 
 # %%
 lab.table(tables.WIKITEXT103, "perplexity", "parameters")
