@@ -88,3 +88,12 @@ def test_plain_attention_equals_torchs_kernel(masked):
     mask = padding_mask(torch.rand(9, 20) < 0.8, torch.float32) if masked else None
     expected = torch.nn.functional.scaled_dot_product_attention(queries, keys, values, mask)
     assert_close(attend(queries, keys, values, mask), expected.transpose(1, 2).flatten(2))
+
+
+def test_an_encoder_gives_the_same_states_at_chosen_places():
+    model, source = scrambled(AT, replace(TINY, encoder_layers=2)), batch(5, 2, 7)
+    inputs, mask = model.lexicon(source), padding_mask(source != 0, torch.float32)
+    places = torch.tensor([[4, 0], [1, 1], [2, 6]])
+    whole = model.encoder(inputs, mask)
+    expected = torch.stack([own[wanted] for own, wanted in zip(whole, places, strict=True)])
+    assert_close(model.encoder(inputs, mask, places), expected)

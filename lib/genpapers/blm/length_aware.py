@@ -38,14 +38,14 @@ class LengthBLM(BLM):
             nn.LayerNorm(width),
         )
 
-    def read(self, canvas: Tensor) -> tuple[Tensor, Tensor]:
+    def read(self, canvas: Tensor, places: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Return the states of a canvas, and the first layer's own loss."""
         inputs = self.embed(canvas) + self.lengths((-canvas).clamp_min(0))
         inputs, spelling = self.reader(canvas, inputs)
-        return self.encoder(inputs, padding_mask(canvas != PAD, inputs.dtype)), spelling
+        return self.encoder(inputs, padding_mask(canvas != PAD, inputs.dtype), places), spelling
 
-    def encode(self, canvas: Tensor) -> Tensor:
-        return self.read(canvas)[0]
+    def encode(self, canvas: Tensor, places: Tensor | None = None) -> Tensor:
+        return self.read(canvas, places)[0]
 
     def loss(self, tokens: Tensor) -> Tensor:
         """Return the mean action loss on texts with a few gaps, which are partly restored."""

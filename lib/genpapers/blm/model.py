@@ -30,10 +30,10 @@ class Bidirectional(nn.Module):
         """Embed (...) entries as (..., width). All blanks look alike."""
         return self.lexicon(tokens.masked_fill(tokens < 0, BLANK))
 
-    def encode(self, canvas: Tensor) -> Tensor:
-        """Return z, the state of each entry of (batch, time). A blank takes one position."""
+    def encode(self, canvas: Tensor, places: Tensor | None = None) -> Tensor:
+        """Return z for each entry of (batch, time), or at `places`. A blank takes one position."""
         inputs = self.embed(canvas)
-        return self.encoder(inputs, padding_mask(canvas != PAD, inputs.dtype))
+        return self.encoder(inputs, padding_mask(canvas != PAD, inputs.dtype), places)
 
 
 class AnyOrder(Bidirectional, ABC):

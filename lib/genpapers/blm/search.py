@@ -43,7 +43,7 @@ class Canvas:
             tuple(merged), WORDS_PER_BLANK * blanks if budget is None else max(budget, blanks)
         )
 
-    @property
+    @functools.cached_property
     def blanks(self) -> int:
         return sum(token < 0 for token in self.tokens)
 
@@ -118,13 +118,14 @@ def next_actions(
         return log_probs.gather(-1, drawn), drawn
 
     tokens = pad([canvas.tokens for canvas in canvases]).to(model.lexicon.weight.device)
-    states, rows = model.encode(tokens), torch.arange(len(tokens), device=tokens.device)[:, None]
-    where, places = pick(model.location_log_probs(tokens, states), width)  # (batch, blanks)
-    sizes = -tokens[rows, places]  # a canvas with too few blanks has words here, which are masked
-    spare = tokens.new_tensor([[canvas.budget - canvas.blanks] for canvas in canvases]).expand_as(
-        sizes
-    )
-    blanks = (states[rows, places].flatten(0, 1), sizes.clamp_min(1).flatten(), spare.flatten())
+    # Only the blanks' states are needed. A canvas with fewer blanks gets words, which are masked.
+    most, rows = max(c.blanks for c in canvases), torch.arange(len(tokens)).to(tokens)[:, None]
+    wanted = (tokens >= 0).argsort(stable=True)[:, :most]  # (batch, most)
+    states, entries = model.encode(tokens, wanted), tokens[rows, wanted]
+    where, chosen = pick(model.location_log_probs(entries, states), width)  # (batch, blanks)
+    places, sizes = wanted[rows, chosen], -entries[rows, chosen]
+    spare = tokens.new_tensor([[c.budget - c.blanks] for c in canvases]).expand_as(sizes)
+    blanks = (states[rows, chosen].flatten(0, 1), sizes.clamp_min(1).flatten(), spare.flatten())
     found = model.options(*blanks, lambda log_probs: pick(ban(log_probs, banned), SHORTLIST))
     words, writing = (x.unflatten(0, places.shape) for x in found)  # (batch, blanks, words, ...)
     possible = (sizes > 0)[..., None] & ~torch.isin(words, words.new_tensor(banned))

@@ -56,6 +56,11 @@ def split_heads(features: Tensor, heads: int) -> Tensor:
     return features.view(features.size(0), features.size(1), heads, -1).transpose(1, 2)
 
 
+def take(states: Tensor, places: Tensor) -> Tensor:
+    """Return each row's own `places`, (batch, wanted), of (batch, time, ...)."""
+    return states[torch.arange(len(states), device=states.device)[:, None], places]
+
+
 class SelfAttention(nn.Module):
     """A sequence attends to itself, and to its cached past."""
 
@@ -71,12 +76,16 @@ class SelfAttention(nn.Module):
         rotation: Rotation | None,
         mask: Tensor | None,
         past: KeysValues | None,
+        places: Tensor | None = None,
     ) -> Tensor:
+        """Given `places`, (batch, wanted), only those positions ask and get an answer."""
         projected = split_heads(self.query_key_value(states), 3 * self.heads)
         queries_keys, values = projected.split_with_sizes([2 * self.heads, self.heads], dim=1)
         if rotation is not None:
             queries_keys = rotate(queries_keys, rotation)
         queries, keys = queries_keys.chunk(2, dim=1)
+        if places is not None:
+            queries = take(queries.transpose(1, 2), places).transpose(1, 2)
         if past is not None:
             past.append(keys, values)
             keys, values = past.keys, past.values

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from genpapers.training.device import logit_rows
+from genpapers.training.device import logit_rows, softmax_in_place
 
 
 def log_normalisers(states: Tensor, weight: Tensor, first_biases: Tensor) -> Tensor:
@@ -27,9 +27,9 @@ def summed_log_normaliser(states: Tensor, weight: Tensor, share: Tensor) -> Tens
 
 def _normalise(logits: Tensor) -> tuple[Tensor, Tensor]:
     """Return the softmax p of each row, and its log-sum-exp, which is u - log p for any token."""
-    probabilities = logits.softmax(-1)
+    best, probabilities = logits.amax(-1), softmax_in_place(logits)
     exact = torch.promote_types(logits.dtype, torch.float32)
-    return probabilities, logits.amax(-1) - probabilities.amax(-1).to(exact).log()
+    return probabilities, best - probabilities.amax(-1).to(exact).log()
 
 
 class _EachRow(torch.autograd.Function):

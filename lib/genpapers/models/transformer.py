@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from genpapers.models.attention import CrossAttention, KeysValues, SelfAttention
+from genpapers.models.attention import CrossAttention, KeysValues, SelfAttention, take
 from genpapers.models.dropout import Dropout
 from genpapers.models.positions import Positions, Rotation
 
@@ -43,8 +43,10 @@ class Residual(nn.Module):
         self.function = function
         self.dropout = Dropout(size.dropout)
 
-    def forward(self, states: Tensor, *context: object) -> Tensor:
-        return states + self.dropout(self.function(self.norm(states), *context))
+    def forward(self, states: Tensor, *context: object, places: Tensor | None = None) -> Tensor:
+        """`places` are the only positions that `function` returns, if it does not return all."""
+        change = self.dropout(self.function(self.norm(states), *context))
+        return (states if places is None else take(states, places)) + change
 
 
 class FeedForward(nn.Module):
@@ -87,8 +89,9 @@ class Block(nn.Module):
         mask: Tensor | None,
         past: KeysValues | None = None,
         source: tuple[KeysValues, Tensor] | None = None,
+        places: Tensor | None = None,
     ) -> Tensor:
-        states = self.look_around(states, rotation, mask, past)
+        states = self.look_around(states, rotation, mask, past, places, places=places)
         if source is not None:
             states = self.look_at_source(states, *source)
         return self.feed_forward(states)
@@ -111,11 +114,14 @@ class Encoder(Stack):
     def __init__(self, size: Size) -> None:
         super().__init__(size, size.encoder_layers, sees_source=False)
 
-    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, mask: Tensor, places: Tensor | None = None) -> Tensor:
+        """Given `places`, (batch, wanted), the last block works on no other positions."""
         states, rotation = self.positions(inputs)
         states = self.dropout(states)
-        for block in self.blocks:
-            states = block(states, rotation, mask)
+        for layer, block in enumerate(self.blocks, start=1):
+            states = block(
+                states, rotation, mask, places=places if layer == len(self.blocks) else None
+            )
         return self.norm(states)
 
 

@@ -155,6 +155,11 @@ def largest(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return values, columns.gather(1, picked)
 
 
+def softmax_in_place(logits: Tensor) -> Tensor:
+    """Return each row's softmax. A CPU writes it over the logits, which are still in its cache."""
+    return torch.softmax(logits, -1, out=logits) if logits.is_cpu else logits.softmax(-1)
+
+
 def sort_descending(rows: Tensor) -> Tensor:
     """Return each row's values, largest first. On a CPU, NumPy sorts twenty times faster."""
     if rows.is_cpu and rows.dtype == torch.float32:
