@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import math
-import os
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,10 +13,6 @@ import torch
 from torch import Tensor
 
 from genpapers.errors import UserError
-
-# oneDNN compiles a kernel for each shape of product, and a training has more shapes than it keeps.
-for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(variable, "4096")
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 BLOCK = 64  # columns whose maximum is taken at once
