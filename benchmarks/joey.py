@@ -17,9 +17,10 @@ from genpapers.text.subwords import Subwords
 
 ENVIRONMENT = ROOT / ".venv-joey"
 
-# Chosen by validation BLEU. Its batches are not sorted by length, so half of one is padding.
-TRAINING = {"batch_size": 4096, "learning_rate": 5e-3, "learning_rate_warmup": 200}
-VALIDATION_STEPS = 100
+# The best of batches of 4,096, 2,048 and 1,024 tokens, each with a rate to suit it, by validation
+# BLEU after the same amount of text.
+TRAINING = {"batch_size": 1024, "learning_rate": 2.5e-3, "learning_rate_warmup": 400}
+VALIDATION_STEPS = 400
 # It too keeps its freed memory, as `training.device.keep_freed_memory` makes us do.
 ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
