@@ -11,6 +11,7 @@ from genpapers.models.attention import KeysValues
 from genpapers.models.translator import Translator
 from genpapers.search.strategy import Strategy
 from genpapers.text.special import BOS, EOS
+from genpapers.training.device import threads_for
 
 
 class CachedSteps:
@@ -45,5 +46,8 @@ def translate(
     model: Translator, source: Tensor, limits: Sequence[int], strategy: Strategy
 ) -> list[list[int]]:
     """Search for one output for each row of (batch, time), of `limits` tokens at most."""
-    steps, first = CachedSteps(model, source), source.new_full((len(source), 1), BOS)
-    return strategy.decode(steps, first, limits, EOS, torch.default_generator)
+    first, width = source.new_full((len(source), 1), BOS), model.lexicon.weight.size(1)
+    each_row = 8 * width**2 * len(model.decoder.blocks)  # in the attention's projections
+    with threads_for(len(source) * strategy.beam * each_row):
+        steps = CachedSteps(model, source)
+        return strategy.decode(steps, first, limits, EOS, torch.default_generator)

@@ -5,7 +5,7 @@ import functools
 import math
 import platform
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from genpapers.errors import UserError
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 BLOCK = 64  # columns whose maximum is taken at once
 SMALL_PRODUCT = 1 << 19  # multiplications that take as long as a call to oneDNN does
+SMALL_STEP = 1 << 22  # multiplications in a step of a search that one thread does quickest
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,12 @@ def keep_freed_memory() -> None:
         libc.mallopt(mmap_threshold, 1 << 25)
 
 
+def give_back_memory() -> None:
+    """Hand back what `keep_freed_memory` kept, once the work that wanted it is over."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Compute on a single CPU thread within this block."""
@@ -115,6 +122,11 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+def threads_for(multiplications: int) -> AbstractContextManager:
+    """Return a block for steps of this much work. Threads would spend a small one on waiting."""
+    return one_thread() if multiplications < SMALL_STEP else nullcontext()
 
 
 def fused_attention_is_slow(queries: Tensor, keys: Tensor) -> bool:

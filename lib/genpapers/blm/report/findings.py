@@ -137,17 +137,15 @@ def _restoration(load: Load) -> Finding:
     record = load("blm_restoration")
     ngram, letters, words = (cer(record, s, "single") for s in ("ngram", "pythia", "pythia_word"))
     return Finding(
-        "Our Pythia baselines are too weak to test this, and Pythia-Word has a flaw of ours.",
-        "All systems get the same gaps. A test shows that Pythia's search finds the reading that "
-        "its training scores highest, and another that L-BLM's probabilities sum to one.",
-        f"On one gap, Pythia-Word gets {words.value:.1f}% of the letters wrong, more than "
-        f"character 5-grams do ({ngram.value:.1f}%), so beating it says little about the paper's "
-        "baseline. In an epoch it learns from one gap in each window, and L-BLM from five. **We "
-        "also found a flaw:** our first layer learns by predicting the next letter, and in "
-        "Pythia-Word it is told the word that holds that letter. This may be why words do not help "
-        "it, though they help the paper's. It cannot be the whole cause: plain Pythia has no "
-        f"such leak, and gets {letters.value:.1f}% wrong.",
-        fits=ngram.value < min(letters.value, words.value) and (letters - words).low < 0,
+        "Our Pythia baselines are too weak to test this.",
+        "All systems get the same gaps. Tests show that Pythia's search finds the reading that "
+        "its training scores highest, that a word gives none of its letters away, and that L-BLM's "
+        "probabilities sum to one.",
+        f"No fault. On one gap, Pythia-Word gets {words.value:.1f}% of the letters wrong and plain "
+        f"Pythia {letters.value:.1f}%, more than character 5-grams do ({ngram.value:.1f}%), so "
+        "beating them says little about the paper's baseline. Our guess: in an epoch they learn "
+        "from one gap in each window, and L-BLM from five.",
+        fits=ngram.value < min(letters.value, words.value),
     )
 
 
