@@ -4,11 +4,13 @@ import argparse
 import csv
 import importlib
 import io
+import os
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.measure import Row
+from benchmarks.page import PAGE, with_current_tables
 from genpapers.files import REFERENCE, write_atomically
 from genpapers.messages import show_messages
 from genpapers.training.device import Hardware
@@ -37,6 +39,7 @@ def main() -> None:
     if unknown := set(given.names) - set(BENCHMARKS):
         parser.error(f"Unknown benchmark {min(unknown)!r}. Choose from: {', '.join(BENCHMARKS)}.")
     show_messages()
+    os.environ["TQDM_DISABLE"] = "1"
     print(Hardware().describe(), flush=True)
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (given.keep or Path(temporary)).resolve() / "benchmarks"
@@ -47,6 +50,8 @@ def main() -> None:
                 is_row = isinstance(row, Row)
                 cells = {c: getattr(row, c) for c in COLUMNS} if is_row else asdict(row)
                 record(given.out / ("benchmarks.csv" if is_row else "scaling.csv"), cells)
+    if given.out == REFERENCE:
+        write_atomically(PAGE, with_current_tables(PAGE.read_text("utf-8")).encode())
 
 
 def record(path: Path, cells: dict) -> None:

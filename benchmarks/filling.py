@@ -37,8 +37,10 @@ def rows(scratch: Path) -> Iterator[Row]:
 
 
 def model_and_templates(scratch: Path, count: int) -> tuple[BLM, list[list[int]]]:
-    """Return the infilling model, and test documents with some of their words hidden."""
+    """Return the infilling model, and held-out documents with some of their words hidden."""
     job, rng = trained.planned(PAPER, "blm_infilling", "blm"), random.Random(0)
-    documents = job.text.load().ids["test"][:count]
+    ids = job.text.load().ids
+    documents = [*ids["test"], *ids["valid"]][:count]
+    assert len(documents) == count
     blanked = [templates.template(d, templates.hide_words(len(d), RATIO, rng)) for d in documents]
     return trained.load(job.model, scratch), blanked

@@ -32,13 +32,14 @@ CASES = [
 
 def rows(scratch: Path) -> Iterator[Row]:
     folder = pretrained.locate(pretrained.DISTILGPT2)
-    ctranslate2.converters.TransformersConverter(str(folder)).convert(str(scratch), force=True)
+    converted = scratch / "distilgpt2"  # a folder of its own, since the converter empties it
+    ctranslate2.converters.TransformersConverter(str(folder)).convert(str(converted), force=True)
     openings = pretrained.Tokenizer(folder).encode(own[0] for own in wikitext.articles("test"))
     prompts = [ids[:PROMPT] for ids in openings if len(ids) >= PROMPT]
     makers = {
         "ours": partial(_ours, folder),
         "transformers": partial(_transformers, folder),
-        "CTranslate2": partial(_ctranslate2, folder, scratch),
+        "CTranslate2": partial(_ctranslate2, folder, converted),
     }
     with contest(makers) as race:
         for name, beam, p, batch, required in CASES:

@@ -17,7 +17,8 @@ from typing import Any
 import psutil
 
 ROUNDS = 3
-TURN_SECONDS = 0.5  # a quick call is repeated for this long in each turn
+RACE_SECONDS = 15  # a quick race gets further rounds, until it has lasted this long
+TURN_SECONDS = 0.25  # a quick call is repeated for this long in each turn
 RATES = ("tokens/s", "GFLOP/s")  # units of which more is better
 
 Result = tuple[float, Any]  # a call's seconds, and what it returned
@@ -58,7 +59,9 @@ def contest(makers: Mapping[str, Callable[[], Callable]]) -> Iterator[Callable[.
                 return pools[name].submit(_take_turn, arguments).result()
 
             outputs = {name: turn(name)[1] for name in pools}  # this is the warm-up too
-            rounds = [{name: turn(name)[0] for name in pools} for _ in range(ROUNDS)]
+            rounds, end = [], time.perf_counter() + RACE_SECONDS
+            while len(rounds) < ROUNDS or time.perf_counter() < end:
+                rounds.append({name: turn(name)[0] for name in pools})
             return {n: (statistics.median(r[n] for r in rounds), outputs[n]) for n in pools}
 
         yield race

@@ -83,7 +83,9 @@ def _beam_infilling(scratch: Path, count: int) -> Callable:
 
 def _npd(scratch: Path, count: int) -> Callable:
     job = trained.planned(glat.PAPER, "glat_main", "glat_npd")
-    system = System(trained.load(job.model, scratch), job.how, trained.load(job.reranker, scratch))
+    system = System(
+        trained.load(job.model, scratch), job.decoding, trained.load(job.reranker, scratch)
+    )
     sources = job.model.vocabulary.load(trained.cache_in(scratch)).encode(_sentences(count))
     return lambda: system.translate(sources, Hardware().decoding_tokens)
 

@@ -25,7 +25,7 @@ from genpapers.training.device import Hardware, choose
 from genpapers.training.loop import Schedule, train
 
 BLEU = 30
-BATCH_TOKENS, RATE = 2048, 1e-2  # chosen by validation BLEU
+BATCH_TOKENS, RATE = 2048, 1e-2
 STEPS = range(350, 1001, 50)
 
 

@@ -1,7 +1,7 @@
 """How varied texts are, and how much they repeat themselves. A text is a list of tokens."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -43,12 +43,16 @@ def self_bleu(texts: Sequence[Text]) -> list[float]:
     matches = np.zeros((len(texts), 4))
     for order in range(4):
         counts = [Counter(ngrams(text, order + 1)) for text in texts]
-        largest: dict[tuple, list[int]] = defaultdict(lambda: [0, 0])
+        largest: dict[tuple, int] = {}
+        second: dict[tuple, int] = {}
         for own in counts:
             for ngram, count in own.items():
-                largest[ngram] = sorted([*largest[ngram], count])[1:]
+                best = largest.get(ngram, 0)
+                if best:
+                    second[ngram] = max(second.get(ngram, 0), min(best, count))
+                largest[ngram] = max(best, count)
         # Whoever holds the largest count is clipped by the second; all others are not clipped.
-        matches[:, order] = [sum(min(c, largest[g][0]) for g, c in own.items()) for own in counts]
+        matches[:, order] = [sum(min(n, second.get(g, 0)) for g, n in c.items()) for c in counts]
 
     lengths = Counter(map(len, texts))
     scores = []

@@ -30,14 +30,12 @@ def compute_all(folder: Path, jobs: list[Job], hardware: Hardware, processes: in
     for job in sorted((job for job in jobs if job not in shared), key=lambda job: job.runs_alone):
         _compute(folder, job, hardware)
     pretrained.release()
-    give_back_memory()
 
 
 def _compute(folder: Path, job: Job, hardware: Hardware) -> None:
     hardware.prepare()
     cache.compute(folder, job, hardware.describe())
-    if job.trains:
-        give_back_memory()
+    give_back_memory()
 
 
 def _compute_in_parallel(folder: Path, jobs: list[Job], hardware: Hardware, processes: int) -> None:

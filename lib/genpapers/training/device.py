@@ -108,7 +108,7 @@ def keep_freed_memory() -> None:
 
 
 def give_back_memory() -> None:
-    """Hand back what `keep_freed_memory` kept, once the work that wanted it is over."""
+    """Hand back what `keep_freed_memory` kept. Whatever is wanted again is fetched again."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

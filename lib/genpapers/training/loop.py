@@ -15,7 +15,7 @@ from tqdm import tqdm
 from genpapers.errors import UserError
 from genpapers.text.batches import Batches
 from genpapers.training import checkpoint, distributed
-from genpapers.training.device import PRECISIONS, Hardware
+from genpapers.training.device import PRECISIONS, Hardware, give_back_memory
 from genpapers.training.optimiser import Optimiser
 from genpapers.training.parts import Parts
 
@@ -204,6 +204,7 @@ def train(
                 state = optimiser.state() | {"random": hardware.random_state()}
                 checkpoint.save(resume_file, state, vars(history))
                 saved_at = time.perf_counter()
+                give_back_memory()  # batches of ever new shapes leave holes that nothing fits
     optimiser.hand_over(torch.float32)
     model.eval()
     return history
