@@ -70,7 +70,7 @@ def collapse_cases() -> Iterator[Case]:
     )  # fmt: skip
     yield Case(
         torch.tensor([[11, 12, 0], [11, 12, 13]]), flags([0, 1, 0], [0, 1, 1]),
-        hint="Padding makes no entry. In the second result, it repeats its row's last entry.",
+        hint="Padding makes no entry. In the cover, it repeats the index of its row's last entry.",
     )  # fmt: skip
     for size in SIZES:
         real = masks(rows_for(size), size)
@@ -185,7 +185,7 @@ ASSIGNMENT = Assignment(
         Exercise(
             canvas.collapse, "Collapsing a canvas", 14, 35, collapse_cases,
             "A position opens a new entry unless it is padding, or is hidden after a hidden one. "
-            "Count the entries opened so far, and you have the second result.",
+            "Count the entries opened so far, and the cover follows.",
         ),
         Exercise(
             likelihood.sum_orders, "Every order at once", 16, 45, order_cases,
