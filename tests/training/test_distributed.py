@@ -1,5 +1,6 @@
 """Two processes against one. Under torchrun, this file is the script that the two run."""
 
+import atexit
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +54,14 @@ def refuse():
     raise UserError("no such file")
 
 
+def note_threads(file):
+    file.write_text("".join(path.read_text() for path in Path("/proc/self/task").glob("*/comm")))
+
+
 def work(folder):
+    atexit.register(
+        note_threads, folder / f"threads.{distributed.rank()}"
+    )  # so it runs last
     found = {name: fit(folder / name, **case) for name, case in CASES.items()}
     loop.CHECKPOINT_SECONDS = 0
     for name in ("resumed", "left"):
@@ -110,6 +118,14 @@ def test_two_processes_resume_exactly(folder):
 def test_one_process_finishes_what_two_began(folder):
     assert checkpoint.load(folder / "left")[1]["step"] == 5
     assert_alike(fit(folder / "left", **RANDOM), of_two(folder, "random"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_thread_of_the_group_is_left_to_abort_the_exit(folder):
+    for rank in (0, 1):
+        threads = (folder / f"threads.{rank}").read_text()
+        assert threads
+        assert "gloo" not in threads
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import atexit
 import functools
+import gc
+import importlib
 import logging
 import os
 from collections.abc import Callable
@@ -88,10 +90,19 @@ def gradient_group(device: str) -> Any:
 
 @functools.cache
 def _join() -> None:
+    # Imported any later, as an optimiser does, it would keep the group in its default arguments.
+    importlib.import_module("torch.distributed.nn")
     dist.init_process_group("gloo", timeout=PATIENCE)
-    atexit.register(dist.destroy_process_group)
+    atexit.register(_leave)
     if not is_first():
         logging.getLogger("genpapers").setLevel(logging.ERROR)
+
+
+def _leave() -> None:
+    """Free the groups, which ends their threads. One that outlives Python can abort the process."""
+    gradient_group.cache_clear()
+    gc.collect()  # a finished DistributedDataParallel still holds its group
+    dist.destroy_process_group()
 
 
 def _from_torchrun(name: str, alone: int) -> int:
