@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU
 
 from genpapers.metrics import bleu, timing
-from genpapers.metrics.bootstrap import ratio
+from genpapers.metrics.bootstrap import least, ratio
 from genpapers.text import grammar
 from genpapers.training.device import Hardware
 
@@ -42,6 +42,16 @@ def test_differences_are_paired():
     values = np.random.default_rng(0).normal(size=(3, 50))
     difference = ratio(values + 0.01) - ratio(values)
     assert [difference.low, difference.high] == pytest.approx([0.01, 0.01])
+
+
+def test_the_least_of_many_ties_is_still_a_tie():
+    noise = np.random.default_rng(0).normal(size=(20, 1, 200))
+    ties = [ratio(own - own.mean()) for own in noise]
+    smallest = least(ties)
+    assert smallest.low < 0 < smallest.high
+    ends = [min(tie.low for tie in ties), min(tie.high for tie in ties)]
+    assert [smallest.low, smallest.high] == pytest.approx(ends, abs=1e-3)
+    assert least([*ties, ratio(noise[0] - 1)]).high < 0
 
 
 def test_seeds_that_disagree_widen_the_interval():

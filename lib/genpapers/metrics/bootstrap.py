@@ -81,8 +81,13 @@ def ratio(numerators: ArrayLike, denominators: ArrayLike = 1.0, scale: float = 1
 
 
 def least(estimates: list[Estimate]) -> Estimate:
-    """Estimate the smallest of several scores of one test set."""
-    return Estimate(min(e.value for e in estimates), np.min([e.draws for e in estimates], axis=0))
+    """Estimate the smallest of several scores: its interval has their lowest ends.
+
+    So it lies above a bound just when all of theirs do, and below just when one does. The minimum
+    of each resample would be too low where the scores are near each other. It is no longer paired.
+    """
+    ranked = np.sort([each.draws for each in estimates], axis=1)  # (scores, resamples)
+    return Estimate(min(each.value for each in estimates), ranked.min(axis=0))
 
 
 def perplexity(losses: ArrayLike, tokens: ArrayLike) -> Estimate:

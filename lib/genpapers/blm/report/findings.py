@@ -116,9 +116,6 @@ def _masked_model(load: Load) -> Finding:
     counts = [record.array("Infilling", "blm", r, "bleu") for r in ratios(record)]
     masked = [bleu(record, "mlm", r) for r in ratios(record)]
     gaps = [(_without_brevity_penalty(c) - m).value for c, m in zip(counts, masked, strict=True)]
-    orders = [
-        own - bleu(record, "mlm_at_once", r) for own, r in zip(masked, ratios(record), strict=True)
-    ]
     return Finding(
         "The MLM's whole lead is BLEU's brevity penalty: BLM fills too little.",
         "Tests hold BLM's search to enumeration, and the MLM's three orders to a plain loop. The "
@@ -126,10 +123,8 @@ def _masked_model(load: Load) -> Finding:
         "No fault in the models. At the highest ratio, BLM's outputs have "
         f"{_length(counts[-1]):.0f}% of the true length, which the MLM is told. Without the "
         f"brevity penalty, the two are within {max(map(abs, gaps)):.1f} at every ratio: level, and "
-        "still short of the paper's lead. **The table's last line overstates its case.** The least "
-        "of five noisy differences is biased downwards, and at no single ratio is surest first "
-        "clearly behind. Read that line as a tie; the first fails the claim anyway.",
-        fits=min(gaps) > -0.2 and max(gaps) < 2 and all(gap.high > 0 for gap in orders),
+        "still short of the paper's lead.",
+        fits=min(gaps) > -0.2 and max(gaps) < 2,
     )
 
 
