@@ -58,6 +58,13 @@ def test_a_claim_is_as_weak_as_its_weakest_tested_clause():
     )
 
 
+def test_a_measure_that_a_record_lacks_leaves_its_clause_untested():
+    rows, job = [{"system": "", "setting": "", "key": "k"}], {"kind": "X", "data": {"old": [1]}}
+    clause = Clause("gain", lambda found: found.array("X", "", "", "new"))
+    found = judge(Claim(1, "", "toy", [clause], ""), record(rows=rows, jobs={"k": job}))
+    assert found.evidence == ["gain: not tested, as the measure new was not run"]
+
+
 def test_the_best_setting_is_chosen_on_validation_data():
     good, bad = [[4, 3, 2, 1, 4, 4]], [[1, 0, 0, 0, 4, 4]]
     splits = {"0.0": (good, good), "0.1": (bad, good), "0.2": (good, bad)}

@@ -64,6 +64,8 @@ class Record:
     def array(self, kind: str, system: str, setting: str, *path: str) -> NDArray:
         """Return one entry of that data, which may be nested, as (seeds, ...)."""
         found = self.data(kind, system, setting)
+        if path[0] not in found[0]:
+            raise NotRecorded(f"the measure {path[0]}")
         return np.array([functools.reduce(operator.getitem, path, data) for data in found])
 
 

@@ -37,13 +37,16 @@ class Continuations(Job):
 
     @torch.inference_mode()
     def compute(self, cache: Path) -> dict[str, Any]:
-        writer, (prompts, texts) = self.passages.writer, self.passages.load(cache)
-        model, decode, length = writer.load(cache), writer.tokenizer(cache).decode, len(texts[0])
+        writer, (prompts, human) = self.passages.writer, self.passages.load(cache)
+        model, decode, length = writer.load(cache), writer.tokenizer(cache).decode, len(human[0])
+        texts = human
         if self.strategy is not None:
             texts = generate(model, prompts, length, self.strategy, self.seed)
         # A text that stopped early did write its end token, and pays for it.
         written = [[*text, model.end][:length] for text in texts]
         log_p = [np.array(own) for own in model.log_probabilities(prompts, written)]
+        # Zipf's coefficient grows with the amount of text, so compare it with as much human text.
+        as_long = [own[: len(text)] for own, text in zip(human, texts, strict=True)]
         data = {
             "nats": [round(-own.sum(), 3) for own in log_p],
             "tokens": [len(own) for own in log_p],
@@ -51,6 +54,7 @@ class Continuations(Job):
             "probability_spread": [round(np.exp(own).std(), 4) for own in log_p],
             "self_bleu": np.round(diversity.self_bleu(texts), 4).tolist(),
             "zipf": np.round(diversity.zipf_shares(texts), 4).tolist(),
+            "human_zipf": np.round(diversity.zipf_shares(as_long), 4).tolist(),
             "loops": [int(diversity.ends_in_loop(text)) for text in texts],
             "three_copies": [int(diversity.ends_in_three_copies(text)) for text in texts],
             "first_probabilities": np.exp(log_p[0]).round(4).tolist(),

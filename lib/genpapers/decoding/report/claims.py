@@ -83,7 +83,8 @@ def _nucleus_range(record: Record) -> Estimate:
 
 
 def _zipf_distance(row: Row) -> Measure:
-    return lambda r: abs(_of(row, "zipf")(r) - _of(HUMAN, "zipf")(r))
+    """From the human passages, each cut to the length of this decoder's own."""
+    return lambda r: abs(_of(row, "zipf")(r) - _of(row, "human_zipf")(r))
 
 
 def _raw_length(index: int) -> Measure:

@@ -1,0 +1,23 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from genpapers.decoding.experiments import PAPER, PURE, DecodingBench
+from genpapers.decoding.jobs import continuations
+from genpapers.metrics import diversity
+from genpapers.runs import scheduler
+from genpapers.runs.job import with_needs
+from genpapers.training.device import Hardware
+
+
+def test_a_writer_that_stops_early_is_held_against_as_much_human_text(tmp_path, monkeypatch):
+    job = DecodingBench(PAPER.check({"training_steps": 1}), Hardware(), 1, True).continued(PURE)
+    scheduler.compute_all(tmp_path, with_needs([job.passages]), Hardware(), 1)
+    _, human = job.passages.load(tmp_path)
+    halves = [text[: len(text) // 2] for text in human]
+    monkeypatch.setattr(continuations, "generate", lambda *_: halves)
+    data = job.compute(tmp_path)
+    assert data["zipf"] == data["human_zipf"]
+    whole = diversity.zipf(Counter(np.ravel(human).tolist()))
+    assert np.mean(data["zipf"]) != pytest.approx(whole, abs=0.02)
