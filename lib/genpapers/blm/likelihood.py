@@ -64,9 +64,9 @@ def efficient_loss(
 def monte_carlo(trajectories: Tensor, n: int) -> Tensor:
     r"""Return :math:`\log \hat{p}(x) = \log n! - \log m + \log \sum_i p(x, \sigma_i)`.
 
-    `trajectories` holds log p(x, sigma) for m uniform orders in its last dimension. Averaging the
-    logarithms instead would give the bound, whatever m is.
+    `trajectories` holds log p(x, sigma) for m uniform orders in its last dimension.
     """
+    # Averaging the logarithms instead would give the bound, whatever m is.
     return math.lgamma(n + 1) - math.log(trajectories.size(-1)) + trajectories.logsumexp(-1)
 
 

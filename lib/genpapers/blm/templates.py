@@ -28,7 +28,7 @@ def hide_gaps(length: int, ratio: float, rng: random.Random) -> list[bool]:
 
 
 def template(tokens: Sequence[int], hidden: Sequence[bool], *, sized: bool = False) -> list[int]:
-    """Replace each hidden run by a blank: -1, or minus its length if the length is told.
+    """Replace each hidden run by a blank: -1, or minus its length if `sized`.
 
     >>> template([7, 8, 9], [True, True, False]), template([7, 8, 9], [1, 1, 0], sized=True)
     ([-1, 9], [-2, 9])

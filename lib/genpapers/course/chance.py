@@ -25,7 +25,8 @@ def expect_chances(
         shares = {result: n / len(results) for result, n in Counter(results).items()}
         tables = _table(own), _table(dict.fromkeys(filter(own.get, own), 0.0) | shares)
         if impossible := [result for result in shares if not own.get(result)]:
-            raise Mistake(f"Row {row} got {impossible[0]}, which should never happen.", *tables)
+            problem = f"This should never happen, but did in row {row}: {impossible[0]}."
+            raise Mistake(problem, *tables)
         if any(_surprising(shares.get(result, 0), p, len(results)) for result, p in own.items()):
             problem = f"In {len(results)} draws, row {row} got its results in the wrong shares."
             raise Mistake(problem, *tables)

@@ -85,7 +85,7 @@ def _difference(got: Any, expected: Any, values: bool, what: str) -> str | None:
         if not isinstance(got, list | tuple):
             return f"{what} should be a {type(expected).__name__}, not {_kind(got)}"
         if len(got) != len(expected):
-            return f"{what} should have {len(expected)} items, not {len(got)}"
+            return f"{what} should have length {len(expected)}, not {len(got)}"
         pairs = enumerate(zip(got, expected, strict=True))
         found = (_difference(g, e, values, f"item {at} of {what}") for at, (g, e) in pairs)
         return next(filter(None, found), None)

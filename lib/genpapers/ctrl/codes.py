@@ -58,7 +58,8 @@ def lead(model: CausalModel, code: Sequence[int] | None) -> list[int]:
 def coded_chunks(stream: Sequence[int], code: Sequence[int], length: int) -> list[list[int]]:
     """Cut a domain's tokens into chunks, and put its code before each, even in mid-sentence.
 
-    A model reads all of a chunk but its last token, and predicts all but the code.
+    Chunks do not overlap. A model reads all of one but its last token, and predicts all but the
+    code.
 
     >>> coded_chunks([11, 12, 13, 14, 15], code=[7], length=2)
     [[7, 11, 12], [7, 13, 14], [7, 15]]

@@ -22,7 +22,7 @@ def paper(logits: Tensor, history: Tensor, theta: float) -> Tensor:
 
 
 def sign_aware(logits: Tensor, history: Tensor, theta: float) -> Tensor:
-    """Divide a positive logit and multiply a negative one, as transformers does."""
+    """Divide a seen token's logit by theta, or multiply it if negative, as Hugging Face does."""
     lowered = torch.where(logits < 0, logits * theta, logits / theta)
     return torch.where(seen(logits, history), lowered, logits)
 
@@ -35,8 +35,8 @@ def log_softmax(logits: Tensor, history: Tensor, theta: float) -> Tensor:
 def by_length(logits: Tensor, history: Tensor, theta: float) -> Tensor:
     """Subtract 5 (theta - 1) for each token of the longest phrase that a token would repeat.
 
-    This rule is ours, and the default. It is shift-proof; a common word pays little; and the price
-    of a loop keeps rising until the model leaves it, however sure the model is.
+    This rule is ours. A common word pays little, and the price of a loop keeps rising until the
+    model leaves it, however sure the model is.
 
     >>> by_length(torch.zeros(1, 4), torch.tensor([[1, 2, 3, 1, 2]]), theta=1.2)
     tensor([[ 0., -1., -1., -3.]])
