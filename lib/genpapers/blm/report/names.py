@@ -56,7 +56,7 @@ _LOOKS = {
     "blm": (BLUE, "o"),
     "blm_beam": (SKY, "o"),
     "lblm": (BLUE, "o"),
-    "inst_confined": (GREEN, "v"),
+    "inst_confined": (GREY, "v"),
     "inst_forced": (GREEN, "^"),
     "no_infill": (BLACK, "x"),
     "seq2seq_full": (ORANGE, "s"),

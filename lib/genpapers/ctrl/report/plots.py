@@ -82,7 +82,7 @@ LOSSES = Plot(
     tables.LOSSES,
     [
         _by_position("loss", "nats a token"),
-        _by_position("excess", "more than under the right code"),
+        _by_position("excess", "nats a token over the right code"),
     ],
 )
 RATINGS = Plot("ctrl_ratings", tables.RATINGS, ratings)

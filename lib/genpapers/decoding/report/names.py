@@ -18,7 +18,7 @@ _SYSTEMS = {
     "pure": ("pure sampling", "", GREY, "X"),
     "temperature": ("temperature", " ", PINK, "^"),
     "top_k": ("top-k", " ", GREEN, "D"),
-    "top_k_cold": ("top-k at temperature 0.7", ": ", GREEN, "d"),
+    "top_k_cold": ("temperature 0.7, top-k", " ", GREEN, "d"),
     "nucleus": ("nucleus", " ", BLUE, "o"),
     "typical": ("typical", " ", SKY, "P"),
     "epsilon": ("epsilon", " ", ORANGE, "<"),

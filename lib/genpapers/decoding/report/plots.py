@@ -6,7 +6,16 @@ from matplotlib.ticker import EngFormatter
 
 from genpapers.decoding.report import tables
 from genpapers.decoding.report.names import look
-from genpapers.report.figures import Draw, Plot, by_name, by_number, log_axis, only, plain_ticks
+from genpapers.report.figures import (
+    Draw,
+    Plot,
+    by_name,
+    by_number,
+    interval,
+    log_axis,
+    only,
+    plain_ticks,
+)
 
 _SWEPT = ("temperature", "top_k", "nucleus")
 
@@ -52,16 +61,15 @@ def _against_perplexity(metric: str, ylabel: str) -> Draw:
     """A rule's line runs from cautious to bold; a good decoder passes near the star."""
 
     def draw(axes: Axes, scores: pd.DataFrame) -> None:
-        points = scores.pivot(index=["system", "setting"], columns="metric", values="value")
-        for system in scores["system"].unique():
-            own = points.loc[system].sort_values("perplexity")
-            axes.plot(
-                own["perplexity"],
-                own[metric],
-                "-" if system in _SWEPT else "",
-                lw=1,
-                **look(system),
-            )
+        points = scores.set_index(["system", "setting"])
+        across, up = only(points, "perplexity"), only(points, metric)
+        for system, x in across.groupby("system", sort=False):
+            x = x.sort_values("value")
+            y, line = up.loc[x.index], "-" if system in _SWEPT else ""
+            axes.errorbar(
+                x["value"], y["value"], interval(y), interval(x),
+                linestyle=line, linewidth=1, elinewidth=0.4, **look(system),
+            )  # fmt: skip
         axes.set(xlabel="perplexity", ylabel=ylabel, xscale="log")
         plain_ticks(axes.xaxis)
 

@@ -23,7 +23,7 @@ def objectives() -> Figure:
     figure = Figure(figsize=(12, 3.6), layout="constrained")
     for axes, (title, objective, inputs) in zip(figure.subplots(1, 4), OBJECTIVES, strict=True):
         _draw(axes, inputs)
-        axes.set_title(f"{title}\n${objective}$", fontsize=12)
+        axes.set_title(f"{title}\n${objective}$", fontsize=12, pad=16)
     return figure
 
 
