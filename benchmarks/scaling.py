@@ -142,7 +142,11 @@ def _commands(scratch: Path) -> Iterator[Growth]:
             write("en.txt", pairs.sources[:count]),
             write("de.txt", pairs.targets[:count]),
         )
-        files = ["--source", source, "--target", target] if kind == "translator" else [source]
+        files = {
+            "translator": ["--source", source, "--target", target],
+            "infiller": [source],
+            "ctrl": [source, "--code", "Captions"],
+        }[kind]
         return ["train", kind, *files, "--out", scratch / kind, "--epochs", "1", "--overwrite"]
 
     def blanked(count: int) -> Path:
@@ -158,7 +162,10 @@ def _commands(scratch: Path) -> Iterator[Growth]:
         "train infiller for an epoch, lines": (lambda n: train("infiller", n), 2900),
         "fill, lines": (lambda n: ["fill", scratch / "infiller", blanked(n)], 300),
         "train ctrl for an epoch, lines": (lambda n: train("ctrl", n), 2900),
-        "generate, tokens": (lambda n: ["generate", scratch / "ctrl", "--tokens", str(n)], 100),
+        "generate, tokens": (
+            lambda n: ["generate", scratch / "ctrl", "--keep-going", "--tokens", str(n)],
+            100,
+        ),
     }
     for work, (arguments, size) in commands.items():
         yield _growth(work, "command", size, [genpapers(*arguments(n)) for n in (size, 10 * size)])
