@@ -76,7 +76,6 @@ import torch
 
 from genpapers import own
 from genpapers.ctrl import codes, model, penalty
-from genpapers.ctrl.jobs.training import FineTuning
 from genpapers.ctrl.report import examples, play, plots, tables
 from genpapers.ctrl.report.notebook import REPORT
 from genpapers.report.lab import Lab
@@ -296,7 +295,7 @@ lab.verdict(9)
 # The first judge chooses between these two domains, so chance is a half.
 
 # %%
-lab.code(FineTuning.build, codes.lead)
+lab.code(model.tune_top_blocks, codes.lead)
 lab.run("ctrl_gpt2")
 lab.table(tables.TUNING, "accuracy", "among_all", "distinct_2", "training_seconds")
 lab.view("ctrl_gpt2", examples.tuned)

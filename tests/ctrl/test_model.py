@@ -6,7 +6,7 @@ import torch
 
 from genpapers.ctrl import codes, real_corpus
 from genpapers.ctrl.experiments import PAPER, CtrlBench
-from genpapers.ctrl.jobs import common, training
+from genpapers.ctrl.jobs import common
 from genpapers.ctrl.judge import NaiveBayes
 from genpapers.ctrl.model import Decoding, posterior
 from genpapers.errors import UserError
@@ -91,7 +91,7 @@ def test_mistakes_are_named_and_a_code_word_in_a_prompt_stays_a_word(trained):
 
 
 def test_fine_tuning_moves_only_the_top_blocks_and_keeps_only_them(trained, monkeypatch):
-    monkeypatch.setattr(training, "TUNED_BLOCKS", 1)
+    monkeypatch.setattr("genpapers.ctrl.model.TUNED_BLOCKS", 1)
     cache, bench, _ = trained
     [job] = (
         row.job

@@ -25,9 +25,7 @@ class NaiveBayes:
     def classify(self, text: str) -> str | None:
         """Return the likeliest class, or None for a text without a word that it knows."""
         scores, known = [0.0] * len(self.classes), False
-        for feature in dict.fromkeys(
-            _features(text)
-        ):  # once each, so that a loop gets no more votes
+        for feature in dict.fromkeys(_features(text)):  # once each: a loop gets no more votes
             shares = [counts[feature] / total for counts, total in self._shares]
             if pooled := sum(shares) / len(shares):
                 known = True

@@ -22,6 +22,7 @@ from genpapers.text.special import PAD
 from genpapers.text.subwords import Subwords
 
 BATCH_ROWS = 128
+TUNED_BLOCKS = 2
 
 Request = tuple[str, str]  # a domain code, and a prompt, which may hold secondary codes
 Slide = Callable[[Sequence[int], int, int], list[int]]  # as `codes.window`
@@ -130,6 +131,12 @@ def chunk_loss(model: CausalModel, chunks: Tensor, window: int) -> Tensor:
     if isinstance(model, LanguageModel):
         return model.lexicon.cross_entropy(states, text, text != PAD, smooth=0.0)
     return F.cross_entropy(model.logits(states.flatten(0, 1)).float(), text.flatten())
+
+
+def tune_top_blocks(model: CausalModel) -> CausalModel:
+    """Freeze all of a finished model but its last `TUNED_BLOCKS` blocks, and return it."""
+    model.requires_grad_(False).blocks[-TUNED_BLOCKS:].requires_grad_()
+    return model
 
 
 def posterior(log_likelihoods: Tensor, prior: Sequence[float]) -> Tensor:

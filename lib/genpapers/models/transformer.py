@@ -44,9 +44,11 @@ class Residual(nn.Module):
         self.dropout = Dropout(size.dropout)
 
     def forward(self, states: Tensor, *context: object, places: Tensor | None = None) -> Tensor:
-        """`places` are the only positions that `function` returns, if it does not return all."""
-        change = self.dropout(self.function(self.norm(states), *context))
-        return (states if places is None else take(states, places)) + change
+        """Given `places`, the function gets them too, and only those positions come back."""
+        normed = self.norm(states)
+        if places is not None:
+            states, context = take(states, places), (*context, places)
+        return states + self.dropout(self.function(normed, *context))
 
 
 class FeedForward(nn.Module):
@@ -91,7 +93,7 @@ class Block(nn.Module):
         source: tuple[KeysValues, Tensor] | None = None,
         places: Tensor | None = None,
     ) -> Tensor:
-        states = self.look_around(states, rotation, mask, past, places, places=places)
+        states = self.look_around(states, rotation, mask, past, places=places)
         if source is not None:
             states = self.look_at_source(states, *source)
         return self.feed_forward(states)
@@ -118,10 +120,9 @@ class Encoder(Stack):
         """Given `places`, (batch, wanted), the last block works on no other positions."""
         states, rotation = self.positions(inputs)
         states = self.dropout(states)
-        for layer, block in enumerate(self.blocks, start=1):
-            states = block(
-                states, rotation, mask, places=places if layer == len(self.blocks) else None
-            )
+        for block in self.blocks:
+            last = block is self.blocks[-1]
+            states = block(states, rotation, mask, places=places if last else None)
         return self.norm(states)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from genpapers.ctrl.model import chunk_loss
+from genpapers.ctrl.model import chunk_loss, tune_top_blocks
 from genpapers.errors import UserError
 from genpapers.files import sha256
 from genpapers.models import gpt2
@@ -36,7 +36,6 @@ RECIPES = {
 }
 WINDOWS = {"tiny": 64, "small": 64, "large": 128}
 TUNING_TOKENS = {"tiny": 5000, "small": 100_000, "large": 10_000_000}
-TUNED_BLOCKS = 2
 GPT2_READS = 256  # it has learnt longer texts than our chunks, so it need not slide so soon
 STARTS = {name.partition("/")[2]: name for name in pretrained.GPT2S}
 
@@ -152,8 +151,7 @@ class Tuning(Writing):
         means = torch.stack([words[tokens].mean(0) for tokens in names])
         codes = means + words.std() * torch.randn_like(means)
         model.words = nn.Embedding.from_pretrained(torch.cat([words, codes]))
-        model.requires_grad_(False).blocks[-TUNED_BLOCKS:].requires_grad_()
-        return model
+        return tune_top_blocks(model)
 
 
 class Chunks:

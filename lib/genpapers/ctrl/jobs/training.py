@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import torch.nn.functional as F
 from torch import Tensor
 
 from genpapers.ctrl.codes import coded_chunks, lead
 from genpapers.ctrl.jobs.corpus import Coded
-from genpapers.ctrl.model import chunk_loss
+from genpapers.ctrl.model import chunk_loss, tune_top_blocks
 from genpapers.models.causal import CausalModel, LanguageModel
 from genpapers.models.gpt2 import GPT2
 from genpapers.models.transformer import Size
@@ -21,8 +20,6 @@ from genpapers.text.pretrained import Tokenizer
 from genpapers.text.special import FIRST_WORD
 from genpapers.text.subwords import Subwords
 from genpapers.training.job import Trained
-
-TUNED_BLOCKS = 2
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,9 @@ class _OnChunks(Trained[CausalModel]):
 
     def tokens(self, cache: Path) -> list[str]:
         return self.tokenizer(cache).names
+
+    def loss(self, model: CausalModel, *batch: Tensor) -> dict[str, Tensor]:
+        return {"loss": chunk_loss(model, batch[0], self.window)}
 
     @abstractmethod
     def outline(self, cache: Path) -> CausalModel:
@@ -77,9 +77,6 @@ class CtrlTraining(_OnChunks):
     def columns(self, cache: Path) -> list[Iterator[list[int]]]:
         return [itertools.chain(*self.chunks(cache, "train").values())]
 
-    def loss(self, model: CausalModel, *batch: Tensor) -> dict[str, Tensor]:
-        return {"loss": chunk_loss(model, batch[0], self.window)}
-
 
 @dataclass(frozen=True)
 class FineTuning(_OnChunks):
@@ -95,11 +92,9 @@ class FineTuning(_OnChunks):
         return self.start.tokenizer(cache)
 
     def build(self, cache: Path) -> CausalModel:
-        model = (
-            self.start.unpacked() if isinstance(self.start, Pretrained) else self.start.load(cache)
-        )
-        model.requires_grad_(False).blocks[-TUNED_BLOCKS:].requires_grad_()
-        return model
+        start = self.start
+        model = start.unpacked() if isinstance(start, Pretrained) else start.load(cache)
+        return tune_top_blocks(model)
 
     def outline(self, cache: Path) -> CausalModel:
         start = self.start  # a published model is loaded once for all the jobs that use it
@@ -108,11 +103,6 @@ class FineTuning(_OnChunks):
     def columns(self, cache: Path) -> list[Iterator[list[int]]]:
         chunks = self.chunks(cache, "train").values()
         return [itertools.chain(*(itertools.islice(own, self.chunks_each) for own in chunks))]
-
-    def loss(self, model: CausalModel, *batch: Tensor) -> dict[str, Tensor]:
-        [chunks] = batch
-        states, text = model(chunks[:, :-1])[:, -self.window :], chunks[:, -self.window :]
-        return {"loss": F.cross_entropy(model.logits(states.flatten(0, 1)), text.flatten())}
 
     def load(self, cache: Path) -> CausalModel:
         model = super().load(cache)
