@@ -258,7 +258,8 @@ lab.verdict(1, 10)
 # %% [markdown]
 # A second look: the distance to AT, and the test set of 2017, whose captions are further from the
 # training data. For the built-in grammar, where every right translation is known, the table also
-# counts the outputs that are wholly right.
+# counts the outputs that are wholly right. That is hard for CTC: with no length to keep to, it can follow
+# both word orders at once, and name the town twice.
 
 # %%
 lab.table(tables.MAIN, "bleu_over_at", "bleu_2017", "grammatical")
