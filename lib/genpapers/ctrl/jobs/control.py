@@ -67,6 +67,7 @@ class Control(Job):
         by_domain = [
             words[start : start + len(prompts)] for start in range(0, len(words), len(prompts))
         ]
+        read = each_prompt_once(texts, len(prompts))
         return {
             "domains": self.domains,
             "asked": [domain for domain in self.domains for _ in prompts],
@@ -75,8 +76,19 @@ class Control(Job):
             "rep4": common.repetition(outputs),
             "distinct": [np.mean([distinct(own, n) for own in by_domain]) for n in (1, 2, 3)],
             "examples": [[prompts[0] * self.prompted, text] for text in texts[:: len(prompts)]],
-            "fluency": self.reader and common.fluency(cache, self.reader, texts),
+            "fluency": self.reader and common.fluency(cache, self.reader, read),
         }
+
+
+def each_prompt_once(texts: list[str], prompts: int) -> list[str]:
+    """Take one continuation of each prompt, from the domains in turn.
+
+    A model without codes writes the same under every domain, and copies would narrow an interval.
+
+    >>> each_prompt_once(["a1", "a2", "a3", "b1", "b2", "b3"], prompts=3)
+    ['a1', 'b2', 'a3']
+    """
+    return [texts[(row * prompts + row) % len(texts)] for row in range(prompts)]
 
 
 @dataclass(frozen=True)
