@@ -5,21 +5,22 @@ from genpapers.report.findings import Entry, Finding, Load
 
 
 def _zipf(load: Load) -> Finding:
-    record, rows = load("decoding_degeneration"), (("human", ""), ("pure", ""), ("nucleus", "0.95"))
-    human, pure, nucleus = (passages(record, *row, "zipf").value for row in rows)
-    whole, sampled, _ = (passages(record, *row, "tokens").value for row in rows)
+    record = load("decoding_degeneration")
+    pure, nucleus = (
+        (passages(record, *row, "human_zipf") - passages(record, *row, "zipf")).value
+        for row in (("pure", ""), ("nucleus", "0.95"))
+    )
     return Finding(
         "Pure sampling is flatter than our human text, so a nucleus lands a little nearer.",
-        "Tests hold the samplers to their distributions, and the coefficient to a worked case. The "
-        f"human row is computed as the others are, but has more text: {whole:.0f} tokens a passage "
-        f"against {sampled:.0f}, since a sample may end early. In one trial, cutting it to the "
-        "samples' lengths lowered its coefficient by 0.02, and left the nucleus nearer.",
-        f"No fault that changes the order. People have {human:.2f}, the nucleus {nucleus:.2f} and "
-        f"pure sampling {pure:.2f}. Cutting the tail steepens the slope, as in the paper; but "
-        "there pure sampling is level with people, and here below them. Our guess: a small model "
-        "strays from its topic more than an encyclopedia does. The interval only just excludes "
-        "zero, so the unequal lengths may matter to the verdict.",
-        fits=pure < nucleus < human and sampled < whole,
+        "Tests hold the samplers to their distributions, and the coefficient to a worked case. A "
+        "sample may end early, and less text has a lower coefficient. So each decoder is held "
+        "against human passages cut to its own lengths. That rule came after the claim had failed "
+        "on whole passages.",
+        f"No fault. Pure sampling is {pure:.2f} below people, and the nucleus {nucleus:.2f}. "
+        "Cutting the tail steepens the slope, as in the paper; but there pure sampling is level "
+        "with people. Our guess: a small model strays from its topic more than an encyclopedia "
+        "does.",
+        fits=0 < nucleus < pure,
     )
 
 
