@@ -487,9 +487,9 @@ lab.verdict(17)
 #
 # ## 10. The verdicts
 #
-# Each rule was fixed before the results were in. A claim *holds* when the whole interval of each of
-# its clauses is on the claimed side, *fails* when one is wholly on the other side, and is otherwise
-# *undecided*.
+# Each rule was fixed before the results were in, except that claim 9 was since made to compare equal
+# amounts of text. A claim *holds* when the whole interval of each of its clauses is on the claimed side,
+# *fails* when one is wholly on the other side, and is otherwise *undecided*.
 
 # %%
 lab.finish()

@@ -25,7 +25,7 @@
 # | :-- | :-- | :-- | :-- |
 # | `demo` | a built-in grammar | tiny models, to watch the machinery | about a minute |
 # | `reference` | the committed records | nothing | seconds |
-# | `quick` | Multi30k | the headline systems, one seed | within 30 minutes |
+# | `quick` | Multi30k | the headline systems, one seed | within 35 minutes |
 # | `full` | Multi30k | every system, larger, three seeds | wants a GPU |
 # | `paper` | the paper's corpora, which you supply | the paper's sizes | several GPUs |
 #
@@ -466,7 +466,8 @@ lab.verdict(14)
 #
 # Each rule was fixed before the results were in. A claim *holds* when the whole interval of each of
 # its clauses is on the claimed side, *fails* when one is wholly on the other side, and is otherwise
-# *undecided*, as it is when a clause was not run. A claim that fails on small models and captions may still be true of WMT.
+# *undecided*, as it is when a clause was not run. A claim that fails on small models and captions may
+# still be true of WMT.
 
 # %%
 lab.finish()

@@ -59,9 +59,7 @@ def note_threads(file):
 
 
 def work(folder):
-    atexit.register(
-        note_threads, folder / f"threads.{distributed.rank()}"
-    )  # so it runs last
+    atexit.register(note_threads, folder / f"threads.{distributed.rank()}")  # so it runs last
     found = {name: fit(folder / name, **case) for name, case in CASES.items()}
     loop.CHECKPOINT_SECONDS = 0
     for name in ("resumed", "left"):
