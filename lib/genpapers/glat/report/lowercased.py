@@ -23,7 +23,7 @@ tokeniser, as are the raw references. It needs the corpus, so
 `python scripts/lowercased_bleu.py` measures it apart from this page. The published score is
 quoted second-hand and is not from the GLAT paper. It is presumably on Multi30k's
 Moses-tokenised files, whose rules for quotation marks, apostrophes and abbreviations differ
-from `13a`'s; in one trial, sacremoses raised our score by 0.07."""
+from `13a`'s."""
 
 
 def measure(record: Record) -> dict[str, Any]:
