@@ -84,7 +84,7 @@ def least(estimates: list[Estimate]) -> Estimate:
     """Estimate the smallest of several scores: its interval has their lowest ends.
 
     So it lies above a bound just when all of theirs do, and below just when one does. The minimum
-    of each resample would be too low where the scores are near each other. It is no longer paired.
+    of each resample would be too low where the scores are near each other. The result is unpaired.
     """
     ranked = np.sort([each.draws for each in estimates], axis=1)  # (scores, resamples)
     return Estimate(min(each.value for each in estimates), ranked.min(axis=0))

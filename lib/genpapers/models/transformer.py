@@ -120,9 +120,9 @@ class Encoder(Stack):
         """Given `places`, (batch, wanted), the last block works on no other positions."""
         states, rotation = self.positions(inputs)
         states = self.dropout(states)
+        last = self.blocks[-1]
         for block in self.blocks:
-            last = block is self.blocks[-1]
-            states = block(states, rotation, mask, places=places if last else None)
+            states = block(states, rotation, mask, places=places if block is last else None)
         return self.norm(states)
 
 
