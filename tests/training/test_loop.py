@@ -21,7 +21,7 @@ from helpers import TINY, VOCABULARY, batch, sentences
 CPU = Hardware()
 
 
-def run(file, method=GLAT, hardware=CPU, spoil=lambda loss, progress: loss, epochs=3):
+def run(file, method=GLAT, hardware=CPU, spoil=lambda loss, progress: loss, epochs=3, **checks):
     """Teach a tiny model to copy; `spoil` may interfere with each step."""
     torch.manual_seed(1)
     data = sentences(*[3, 4, 5, 6] * 12)
@@ -32,7 +32,7 @@ def run(file, method=GLAT, hardware=CPU, spoil=lambda loss, progress: loss, epoc
         return scalars | {"loss": spoil(scalars["loss"], progress)}
 
     batches, schedule = Batches([data, data], 60, seed=1), Schedule(epochs, 60, rate=0.02)
-    return model, train(model, loss, batches, schedule, hardware, file, "test")
+    return model, train(model, loss, batches, schedule, hardware, file, "test", **checks)
 
 
 def kill_at(moment, loss, progress):
@@ -56,6 +56,26 @@ def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, monkeypatch, ca
     assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
     assert resumed_history.curve == history.curve
     assert {parameter.dtype for parameter in resumed.parameters()} == {torch.float32}
+
+
+def test_the_best_checkpoint_is_kept_through_an_interruption(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    built, seen = [], []
+    build = type(GLAT).build
+    monkeypatch.setattr(
+        type(GLAT), "build", lambda *given: built.append(build(*given)) or built[-1]
+    )
+
+    def check():
+        seen.append(copy.deepcopy(built[-1].state_dict()))
+        return {"loss": abs(len(seen) - 2)}  # the second check is the best
+
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "cut", spoil=functools.partial(kill_at, 0.6), check=check, best_by="loss")
+    model, history = run(tmp_path / "cut", check=check, best_by="loss")
+    assert len(history.checks) == loop.CHECKS
+    assert_close(model.state_dict(), seen[1], rtol=0, atol=0)
+    assert not torch.equal(model.lexicon.weight, seen[-1]["lexicon.weight"])
 
 
 @pytest.mark.parametrize("method", [AT, GLAT, GLAT_CTC])

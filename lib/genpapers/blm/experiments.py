@@ -16,6 +16,7 @@ from genpapers.text import monolingual
 from genpapers.training.loop import Schedule
 
 BEAM = 3
+LEFT_TO_RIGHT: tuple[Family, ...] = ("lstm", "tcn", "transformer")
 
 _TITLES = monolingual.TITLES | {
     "yahoo": "Yahoo Answers",
@@ -40,13 +41,16 @@ class BlmBench(Bench):
             f"{family} on {task.text.corpus}"
             + {None: "", 0: ", negative", 1: ", positive"}[sentiment]
         )
-        run = self.run(name, self.schedule(task.schedule))
-        return TextTraining(task.text, family, task.size, sentiment, **run)
+        size, schedule = task.size, task.schedule
+        if task.left_to_right and family in LEFT_TO_RIGHT:
+            size, schedule = task.left_to_right
+        run = self.run(name, self.schedule(schedule))
+        return TextTraining(task.text, family, size, sentiment, task.validated, **run)
 
 
 def perplexity(bench: BlmBench) -> Systems:
     """The paper's Table 1; and, on the first corpus, its estimator against the exact value."""
-    every: tuple[Family, ...] = ("lstm", "tcn", "transformer", "inst", "blm")
+    every: tuple[Family, ...] = (*LEFT_TO_RIGHT, "inst", "blm")
     orders = max(bench.sweep("orders", (bench.setup.orders,)))
     for task in bench.languages:
         for family in every:
@@ -58,7 +62,8 @@ def perplexity(bench: BlmBench) -> Systems:
     blm = bench.train(task, "blm")
     yield "many_orders", "", Perplexity(blm, task.scored // 4, 10 * orders)
     if task.text.length:  # a model of chunks knows no short texts, so these need one of sentences
-        blm = bench.train(replace(task, text=replace(task.text, length=None)), "blm")
+        sentences = replace(task.text, length=None)
+        blm = bench.train(Task(sentences, task.size, task.schedule.shorter(12)), "blm")
     yield "", "", ShortSentences(blm)
     if bench.first:
         yield "", "", Growth(blm)
@@ -144,7 +149,12 @@ def _about_language(bench: BlmBench) -> str:
         context = f"chunks of {task.text.length}" if task.text.length else "single sentences"
         return f"{context}, {task.scored:,} test tokens"
 
-    return ". ".join(_about(bench, task, pieces(task)) for task in bench.languages)
+    def baselines(task: Task) -> str:
+        if not task.left_to_right:
+            return ""
+        return f"; left to right, {bench.training(task.left_to_right[1])}"
+
+    return ". ".join(_about(bench, t, pieces(t)) + baselines(t) for t in bench.languages)
 
 
 def _about_infilling(bench: BlmBench) -> str:

@@ -10,12 +10,20 @@ from genpapers.training.loop import Schedule
 
 @dataclass(frozen=True)
 class Task:
-    """A text, the models' size and training, and how many test tokens or examples are scored."""
+    """A text, the models' size and training, and how many test tokens or examples are scored.
+
+    Attributes:
+        validated: how many validation tokens choose each language model's best checkpoint.
+        left_to_right: the size and schedule of the left-to-right language models, if they have
+            their own. They predict every token in every epoch, and so overfit far sooner.
+    """
 
     text: Text
     size: Size
     schedule: Schedule
     scored: int = 0
+    validated: int = 0
+    left_to_right: tuple[Size, Schedule] | None = None
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ def _size(width: int, layers: int, dropout: float = 0.0) -> Size:
     return Size(width, max(2, width // 64), 2 * width, layers, decoder_layers=0, dropout=dropout)
 
 
-_TINY, _SMALL, _LARGE = _size(32, 2), _size(128, 4), _size(512, 6, dropout=0.15)
+_TINY, _SMALL = _size(32, 2), _size(128, 4)
 _PUBLISHED = Size(512, heads=8, feed_forward=2048, encoder_layers=6, decoder_layers=0, dropout=0.3)
 # The defaults of the paper's code: a constant rate.
 _DEFAULTS = Schedule.in_steps(500_000, 10_000, 1e-4, warm_up=0, weight_decay=1e-5, parts=8)
@@ -71,11 +79,20 @@ SETUPS = {
         bert_schedule=Schedule(1, 512, 2e-4, weight_decay=0.01),
     ),
     "full": Setup(
-        language=tuple(
-            Task(Text("language", corpus, None, 64), _LARGE, _MANY_EPOCHS, 20_000)
-            for corpus in ("ptb", "wikitext2")
+        language=(
+            Task(
+                Text("language", "ptb", None, 64),
+                _size(256, 4, dropout=0.1),
+                Schedule(60, 4096, 3e-3, weight_decay=0.2),
+                scored=10_000,
+                validated=5000,
+                left_to_right=(
+                    _size(256, 4, dropout=0.2),
+                    Schedule(16, 4096, 3e-3, weight_decay=0.6),
+                ),
+            ),
         ),
-        orders=100,
+        orders=30,
         infilling=Task(
             Text("infilling", "yahoo", 20_000, 200),
             _size(256, 6, 0.1),

@@ -30,6 +30,7 @@ class Trained(Job, Generic[Model]):
 
     trains: ClassVar[bool] = True
     replays: ClassVar[bool] = False  # see `replay` in `train`
+    best_by: ClassVar[str | None] = None  # see `best_by` in `train`
 
     schedule: Schedule
     hardware: Hardware
@@ -71,7 +72,8 @@ class Trained(Job, Generic[Model]):
         model, resume_file = self.build(cache), self.scratch(cache) / "resume.safetensors"
         loss = functools.partial(self.loss_at, model)
         task = (model, loss, batches, self.schedule, self.hardware, resume_file, self.label)
-        history = train(*task, replay=self.replays, check=self.check(model, cache))
+        check = self.check(model, cache)
+        history = train(*task, replay=self.replays, check=check, best_by=self.best_by)
         if distributed.is_first():
             self.save(cache, model)
         return history.summary(model)

@@ -86,6 +86,10 @@ class History:
     curve: list[dict[str, float]] = field(default_factory=list)
     checks: list[dict[str, Any]] = field(default_factory=list)  # what `check` returned, and when
 
+    def best_check(self, entry: str) -> dict[str, Any]:
+        """Return the first check at which this entry was lowest."""
+        return min(self.checks, key=lambda check: check[entry])
+
     def summary(self, model: nn.Module) -> dict[str, Any]:
         """Return what a record keeps of a training."""
         return {
@@ -117,6 +121,7 @@ def train(
     *,
     replay: bool = False,
     check: Callable[[], dict[str, Any]] | None = None,
+    best_by: str | None = None,
 ) -> History:
     """Train `model` in place, going on from `resume_file` if it exists.
 
@@ -128,6 +133,8 @@ def train(
         replay: on CUDA, replay each step as a graph. The loss must then not read a tensor's value
             on the host, nor make a shape that depends on values. A batch in parts is not replayed.
         check: measures the model, `CHECKS` times in the run. It must draw no random numbers.
+        best_by: an entry of what `check` returns. The model ends with the weights that made it
+            lowest, in place of its last ones.
     """
     hardware.prepare()
     distributed.start_alike(model, hardware, resume_file)
@@ -135,11 +142,13 @@ def train(
     optimiser = Optimiser(model, schedule.weight_decay, PRECISIONS[hardware.precision])
     total = schedule.steps or schedule.epochs * len(batches)
     history = History()
+    best: dict[str, Tensor] = {}  # the weights at the best check so far
     if resume_file.exists():
         state, saved = checkpoint.load(resume_file)
         optimiser.restore(state)
         hardware.set_random_state(state["random"])
         history = History(**saved)
+        best = {k.removeprefix("best."): v for k, v in state.items() if k.startswith("best.")}
         log.info("Resuming %s at step %d of %d", label, history.step, total)
 
     names: list[str] = []
@@ -186,6 +195,8 @@ def train(
                 model.eval()
                 history.checks.append({"step": history.step, **distributed.by_first(check)})
                 model.train()
+                if best_by and history.best_check(best_by)["step"] == history.step:
+                    best = {name: stack.clone() for name, stack in _weights(optimiser).items()}
             if history.step % window_size and history.step < total:
                 continue
             # Only here do we wait for the device.
@@ -202,9 +213,16 @@ def train(
                 stop_unless(finite, f"Some weights of {label} are nan")
             if due:
                 state = optimiser.state() | {"random": hardware.random_state()}
+                state |= {f"best.{name}": stack for name, stack in best.items()}
                 checkpoint.save(resume_file, state, vars(history))
                 saved_at = time.perf_counter()
                 give_back_memory()  # batches of ever new shapes leave holes that nothing fits
+    for name, stack in best.items():
+        _weights(optimiser)[name].copy_(stack)
     optimiser.hand_over(torch.float32)
     model.eval()
     return history
+
+
+def _weights(optimiser: Optimiser) -> dict[str, Tensor]:
+    return {name: stack for name, stack in optimiser.state().items() if name.startswith("weights.")}

@@ -42,10 +42,10 @@ class TCN(nn.Module):
             )
             for layer in range(size.encoder_layers)
         )
-        self.norm = nn.LayerNorm(size.width)
+        self.norm, self.dropout = nn.LayerNorm(size.width), nn.Dropout(size.dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        states = self.lexicon(tokens)
+        states = self.dropout(self.lexicon(tokens))
         for block in self.blocks:
             states = states + block(states)
         return self.norm(states)

@@ -5,42 +5,20 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from genpapers.blm import likelihood
-from genpapers.blm.jobs.training import TextTraining, states_before
-from genpapers.blm.likelihood import Lattice, monte_carlo
-from genpapers.blm.model import BLM, AnyOrder
+from genpapers.blm.jobs.training import TextTraining
+from genpapers.blm.likelihood import Lattice
+from genpapers.blm.model import BLM
+from genpapers.blm.perplexity import ORDER_COUNTS, nats_by_orders, score, spread_sample
 from genpapers.blm.search import GAP, Canvas, fill
 from genpapers.runs.job import Job
-from genpapers.text.batches import pad
-from genpapers.text.special import PAD, UNK
+from genpapers.text.special import UNK
 from genpapers.text.words import Words
 
-ORDER_COUNTS = (1, 3, 10, 30, 100, 300, 1000)
 SHORT_TOKENS = 8
 SHORT_SENTENCES = 60
 LOSS_DRAWS = 500
-
-
-def spread_sample(sentences: list[list[int]], tokens: int) -> list[list[int]]:
-    """Return sentences from all over a split that have `tokens` tokens or more; or all of it."""
-    count = max(1, len(sentences) * tokens // sum(map(len, sentences)))
-    while count < len(sentences):
-        chosen = [sentences[index * len(sentences) // count] for index in range(count)]
-        if sum(map(len, chosen)) >= tokens:
-            return chosen
-        count += 1
-    return sentences
-
-
-def _by_orders(trajectories: Tensor, n: int) -> dict[str, float]:
-    """Return the nats that m orders estimate. Every m uses all the orders, in groups of m."""
-    found = {}
-    for m in sorted({len(trajectories), *(m for m in ORDER_COUNTS if m <= len(trajectories))}):
-        groups = trajectories[: len(trajectories) // m * m].view(-1, m)
-        found[str(m)] = round(-float(monte_carlo(groups, n).mean()), 3)
-    return found
 
 
 @dataclass(frozen=True)
@@ -56,27 +34,9 @@ class Perplexity(Job):
     def label(self) -> str:
         return f"scoring {self.model.name}, seed {self.model.seed}"
 
-    @torch.inference_mode()
     def compute(self, cache: Path) -> dict[str, Any]:
-        model, device = self.model.load(cache), self.model.hardware.device
         sentences = spread_sample(self.model.text.load().ids[self.split], self.tokens)
-        data: dict[str, Any] = {"tokens": list(map(len, sentences))}
-        if isinstance(model, AnyOrder):
-            generator, rows = torch.Generator().manual_seed(self.model.seed), []
-            for ids in sentences:
-                sentence = torch.tensor(ids, device=device)
-                drawn = likelihood.random_trajectories(model, sentence, self.orders, generator)
-                rows.append(_by_orders(drawn, len(ids)))
-            by_orders = {m: [row[m] for row in rows] for m in rows[0]}
-            return data | {"nats": by_orders[str(self.orders)], "by_orders": by_orders}
-        nats = []
-        for start in range(0, len(sentences), 64):
-            batch = pad(sentences[start : start + 64]).to(device)
-            scores = model.lexicon.log_probability(states_before(model, batch), batch)
-            nats += [
-                round(-total, 3) for total in scores.masked_fill(batch == PAD, 0).sum(1).tolist()
-            ]
-        return data | {"nats": nats}
+        return score(self.model.load(cache), sentences, self.orders, self.model.seed)
 
 
 @dataclass(frozen=True)
@@ -101,7 +61,7 @@ class ShortSentences(Job):
             ):
                 draws = loss(model, copies)
                 row |= {f"{name}_mean": float(draws.mean()), f"{name}_variance": float(draws.var())}
-            rows.append(row | _by_orders(lattice.trajectories(orders), len(ids)))
+            rows.append(row | nats_by_orders(lattice.trajectories(orders), len(ids)))
         return {name: [round(row[name], 3) for row in rows] for name in rows[0]}
 
 

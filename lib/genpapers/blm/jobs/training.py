@@ -1,10 +1,11 @@
 """The jobs that prepare a task's text, and train any of the models that learn from text alone."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-import torch.nn.functional as F
 from torch import Tensor
 
 from genpapers.blm import texts
@@ -16,6 +17,7 @@ from genpapers.blm.baselines.seq2seq import Seq2seq
 from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.likelihood import efficient_loss
 from genpapers.blm.model import BLM, AnyOrder
+from genpapers.blm.perplexity import score, spread_sample, states_before
 from genpapers.models.causal import LanguageModel
 from genpapers.models.packed import fix
 from genpapers.models.transformer import Size
@@ -23,7 +25,7 @@ from genpapers.runs.job import Job
 from genpapers.text import greek
 from genpapers.text.batches import Sentences
 from genpapers.text.parallel import GRAMMAR
-from genpapers.text.special import BOS, PAD
+from genpapers.text.special import PAD
 from genpapers.text.words import Words
 from genpapers.training.job import Trained
 
@@ -33,6 +35,7 @@ Family = Literal[
 ]  # fmt: skip
 
 PYTHIA_WORDS = 2000
+VALIDATION_ORDERS = 3
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,16 @@ class TextTraining(Trained[Any]):
     """Trains one family of model, on all of a text or on its sentences of one `sentiment`.
 
     `size` is that of a single stack. An encoder-decoder shares those layers between its two.
+    A language model is checked on `validated` tokens as it learns, and its best checkpoint is kept.
     """
+
+    best_by: ClassVar[str] = "perplexity"
 
     text: Text
     family: Family
     size: Size
     sentiment: int | None = None
+    validated: int = 0
 
     def build(self, cache: Path) -> Any:
         found, size, layers = self.text.load(), self.size, self.size.encoder_layers
@@ -121,10 +128,16 @@ class TextTraining(Trained[Any]):
         states = states_before(model, tokens)
         return {"loss": model.lexicon.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)}
 
+    def check(self, model: Any, cache: Path) -> Callable[[], dict[str, Any]] | None:
+        if not self.validated:
+            return None
+        sentences = spread_sample(self.text.load().ids["valid"], self.validated)
+
+        def validate() -> dict[str, Any]:
+            scores = score(model, sentences, VALIDATION_ORDERS, self.seed)
+            return scores | {"perplexity": math.exp(sum(scores["nats"]) / sum(scores["tokens"]))}
+
+        return validate
+
     def load(self, cache: Path) -> Any:
         return fix(super().load(cache))
-
-
-def states_before(model: LanguageModel | LSTM | TCN, tokens: Tensor) -> Tensor:
-    """Return the state from which a left-to-right model predicts each token of (batch, time)."""
-    return model(F.pad(tokens[:, :-1], (1, 0), value=BOS))
