@@ -4,7 +4,8 @@ import pytest
 
 from genpapers.cli.papers import by_notebook
 from genpapers.errors import UserError
-from genpapers.runs.run import Run, claim_folder
+from genpapers.runs.folder import claim_folder
+from genpapers.runs.run import Run
 from helpers import save_gpt2
 
 DECODING, CTRL = by_notebook(["decoding", "ctrl"])

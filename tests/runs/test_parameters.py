@@ -2,8 +2,7 @@ import pytest
 
 from genpapers.errors import UserError
 from genpapers.glat.experiments import PAPER
-from genpapers.runs import run
-from genpapers.runs.run import claim_folder
+from genpapers.runs.folder import claim_folder
 
 
 @pytest.mark.parametrize(
@@ -36,7 +35,7 @@ def test_a_wrong_parameter_names_the_right_ones(given, message):
 
 
 def test_a_changed_run_never_takes_anothers_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "results_root", lambda: tmp_path)
+    monkeypatch.setattr("genpapers.runs.folder.results_root", lambda: tmp_path)
 
     def folder(**given):
         return claim_folder("glat", PAPER.check(given)).relative_to(tmp_path).as_posix()
