@@ -1,3 +1,5 @@
+# ruff: noqa: RUF001 (the full-width marks are meant)
+
 import json
 import math
 import re
@@ -82,18 +84,59 @@ def test_all_but_the_blanks_comes_back_as_typed(words, letters, parts):
                 assert written >= fewest if "_" in "".join(blanks) else written == fewest
 
 
+def blank_sizes(line, characters):
+    """Return them for a model that has seen question marks, and see that the others agree."""
+    seen, unseen = (
+        [-entry for entry in Template.parse(line, units).entries if entry < 0]
+        for units in (Units.learn([text], 10, characters) for text in ("a?", "a"))
+    )
+    assert seen == unseen
+    return seen
+
+
+@pytest.mark.parametrize("characters", [False, True])
 @pytest.mark.parametrize(
-    ("characters", "text", "line", "sizes"),
+    "line",
     [
-        (False, "a", "Really?? Is it ? a__b ?? ___, [?]", [2, OPEN, 1]),
-        (False, "a", "我??你", [2]),
-        (True, "a?", "Wh?t?? is it? [?] No?", [1, 2, 1]),
-        (True, "a", "Wh?t?? is it? [?] No?", [1, 2, 1, 1]),
+        "What?!??", '"no"??', "'no'??", "“no”?? Why", "„nein“??", "« non »??", "(no)??", "50%??",
+        "Wait...??", "Wait…??", "😀??", "Quoi\u00a0??", "Qui est-ce ? Un homme.", "Why? ",
+        "Who is it? A man.", "Who is it?A man.", '"Who?" he said.', "(who?)", "¿Qué? No.",
+        "真的吗??", "真的吗??我不信。", "真的吗?我不信", "真的？？我不信", "本当ですか??",
+        "他说：“？？？”", "真的吗 ？？", "a_b _ __init__ __my_name__", f"What!{'?' * 50}",
+    ],
+)  # fmt: skip
+def test_punctuation_is_no_blank(line, characters):
+    assert blank_sizes(line, characters) == []
+
+
+@pytest.mark.parametrize("characters", [False, True])
+@pytest.mark.parametrize(
+    ("line", "sizes"),
+    [
+        ("?? is it? The ??? ?", [2, 3]),
+        ('(??) "??" “?? no” well-?? a,??,b', [2] * 5),
+        ("我??你，他说“??”。我爱??。", [2] * 3),
+        ("Is it ___?? Is it [?]? Is i[??]", [OPEN, 1, 2]),
+        ("a __ b ＿＿＿ c walk__ 我__你＿他", [OPEN] * 5),
+        ("a ？？ b ［？］ 我【？？】你[？]我爱？？？。", [2, 1, 2, 1, 3]),
     ],
 )
-def test_a_question_mark_is_told_from_a_gap(characters, text, line, sizes):
-    template = Template.parse(line, Units.learn([text], 10, characters))
-    assert [-entry for entry in template.entries if entry < 0] == sizes
+def test_a_blank_is_found_however_it_is_typed(line, sizes, characters):
+    assert blank_sizes(line, characters) == sizes
+
+
+@pytest.mark.parametrize(
+    ("line", "by_letter"),
+    [
+        ("Wh?t?? is ?t? No?", [1, 2, 1]),
+        ("we'?? pay $??, 3.?? or 19?4", [2, 2, 2, 1]),
+        ("wh__t", [OPEN]),
+        ("我喜欢??", [2]),
+    ],
+)
+def test_marks_inside_a_word_are_blanks_only_by_characters(line, by_letter):
+    assert blank_sizes(line, characters=True) == by_letter
+    assert blank_sizes(line, characters=False) == []
 
 
 def test_fillers_are_spaced_as_the_training_text_is():

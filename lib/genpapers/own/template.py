@@ -7,16 +7,11 @@ from dataclasses import dataclass
 
 from genpapers.errors import UserError
 from genpapers.own.blanks import OPEN
+from genpapers.own.notation import find_blanks
 from genpapers.own.units import Units, would_merge
-from genpapers.text.special import UNK
 
 MAX_GAP = 40
 MAX_TOKENS = 10_000  # in a line
-
-_ANYWHERE = r"_{3,}|\[\?+\]"
-_AMONG_WORDS = re.compile(rf"({_ANYWHERE}|\?{{2,}})")
-_AMONG_LETTERS = re.compile(rf"({_ANYWHERE}|\?{{2,}}|\?(?=\w))")
-_AMONG_LETTERS_WITHOUT_QUESTIONS = re.compile(rf"({_ANYWHERE}|\?{{2,}}|\?(?!\s*$))")
 
 
 @dataclass(frozen=True)
@@ -28,26 +23,15 @@ class Template:
 
     @classmethod
     def parse(cls, line: str, units: Units) -> "Template":
-        """Find the blanks: `___` is of any length, and `???` or `[?]` has a token for each mark.
-
-        Among words, question marks straight after a word are punctuation, and so is a single one.
-        Among letters, a single one is a gap before a letter; and if the model has never seen a
-        question mark, anywhere but at the end of the line.
-        """
-        pattern = _AMONG_WORDS
-        if units.characters:
-            has_questions = units.encode("?") != [UNK]
-            pattern = _AMONG_LETTERS if has_questions else _AMONG_LETTERS_WITHOUT_QUESTIONS
+        """Find the blanks: `___` is of any length, and `???` or `[?]` has a token for each mark."""
         typed, sizes, start = [], [], 0
-        for found in pattern.finditer(line):
-            before = line[max(found.start() - 1, 0) : found.start()]
-            if not units.characters and found[0][0] == "?" and would_merge(before, "a"):
-                continue
-            if (size := found[0].count("?")) > MAX_GAP:
+        for blank in find_blanks(line, units.characters):
+            size = len(re.findall("[?\N{FULLWIDTH QUESTION MARK}]", blank[0]))
+            if size > MAX_GAP:
                 raise UserError(f"a gap is {size} long, and the limit is {MAX_GAP}.")
-            typed.append(line[start : found.start()])
+            typed.append(line[start : blank.start()])
             sizes.append(size or OPEN)
-            start = found.end()
+            start = blank.end()
         typed.append(line[start:])
         if not sizes:
             return cls(typed, [])

@@ -12,7 +12,7 @@ from genpapers.text.special import UNK
 from genpapers.text.words import Words
 
 # Chinese and Japanese, which have no spaces: each of their characters counts as a word.
-_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 
 
 @functools.cache
@@ -20,7 +20,7 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """Return the pattern of a token that is one character by nature, and that of any token."""
     # Not \w, which would cut Hindi or Arabic words at their vowel marks.
     marks = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c).startswith("P"))
-    single = f"{re.escape(marks)}{_UNSPACED}"
+    single = f"{re.escape(marks)}{UNSPACED}"
     part = rf"[^\s{single}]+"
     word = rf"{part}(?:(?:['\u2019-]|(?<=\d)[.,:](?=\d)){part})*"
     return re.compile(f"[{single}]"), re.compile(rf"{word}|\S")
