@@ -213,8 +213,15 @@ def test_the_command_writes_a_line_for_a_line(by_words, words, tmp_path, command
     (tmp_path / "in").write_text("\r\n".join(lines), "utf-8-sig", newline="")
     assert command("fill", by_words, tmp_path / "in") == (0, words.fill(lines))
     found = words.alternatives(lines, n_best=2)
-    assert command("fill", by_words, tmp_path / "in", "--n-best", 2)[1] == [
-        "\t".join(each.text for each in own) for own in found
-    ]
     as_json = command("fill", by_words, tmp_path / "in", "--n-best", 2, "--json")[1]
     assert [[own.Filled(**each) for each in json.loads(line)] for line in as_json] == found
+
+
+@pytest.mark.parametrize("option", ["--n-best", "--samples"])
+def test_each_filling_is_one_column_though_the_line_has_tabs(by_words, tmp_path, command, option):
+    (tmp_path / "in").write_text("7\tthe ___ loves Oslo\nno\tblank\n")
+    _, as_json = command("fill", by_words, tmp_path / "in", option, 2, "--json")
+    _, lines = command("fill", by_words, tmp_path / "in", option, 2)
+    texts = [each["text"] for each in json.loads(as_json[0])]
+    assert [text[:6] for text in texts] == ["7\tthe "] * 2
+    assert [line.split("\t") for line in lines] == [[f"7 {t[2:]}" for t in texts], ["no blank"]]

@@ -163,11 +163,13 @@ def fill(
     from genpapers.own import Infiller, read_lines
 
     stream = Infiller(model, device).stream
-    found = stream(read_lines(file, encoding), n_best, samples, seed, beam, **_source(file))
+    lines = stream(read_lines(file, encoding), n_best, samples, seed, beam, **_source(file))
     if as_json:
-        _print(json.dumps([each._asdict() for each in own], ensure_ascii=False) for own in found)
+        _print(json.dumps([each._asdict() for each in line], ensure_ascii=False) for line in lines)
+    elif max(n_best, samples) > 1:  # a tab within a filling would start a new column
+        _print("\t".join(each.text.replace("\t", " ") for each in line) for line in lines)
     else:
-        _print("\t".join(each.text for each in own) for own in found)
+        _print(filling.text for (filling,) in lines)
 
 
 @app.command()
