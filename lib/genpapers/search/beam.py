@@ -1,6 +1,7 @@
 """Beam search."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -112,6 +113,8 @@ def beam_search(
         raise UserError(f"A beam needs 1 <= n_best <= width and 0 <= alpha; got {n_best=}, "
                         f"{width=} and {alpha=}.")  # fmt: skip
     check_limits(limits, prompts)
+    if alpha * math.log(longest := max([2, *limits])) >= math.log(sys.float_info.max):
+        raise UserError(f"alpha is too large: {longest}^{alpha:g} overflows. Try 0 to 2.")
     beams = [Beam(width, n, alpha, eos, n_best, narrowing or width == 1) for n in limits]
     prefixes, searching, tokens = Prefixes(model, prompts, rule), beams, prompts[:, -1]
     totals = torch.zeros(len(beams), 1, device=prompts.device)  # (sentences, places)
