@@ -1,9 +1,11 @@
+import contextlib
 import json
 import queue
 import random
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -120,6 +122,22 @@ def test_lines_that_are_waiting_share_a_block_and_none_waits_for_the_next():
     assert [read.get(timeout=120) for _ in range(4)] == list("abcd")
     assert list(stream) == list("BCD")
     assert blocks == [["A"], list("BCD")]
+
+
+def test_no_line_is_tokenised_in_the_thread_that_reads_ahead():
+    threads = streams.answers(["a", "b"], lambda _: threading.current_thread(), list, "", live=True)
+    assert list(threads) == [threading.current_thread()] * 2
+
+
+def test_a_closed_pipe_ends_the_command_quietly(translator):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    arguments = [sys.executable, "-m", "genpapers", "translate", translator, "--beam", "1"]
+    with subprocess.Popen(arguments, bufsize=0, **pipes) as process:
+        process.stdout.close()
+        with contextlib.suppress(OSError):
+            while True:
+                process.stdin.write(f"{UNSEEN[0].text}\n".encode() * 100)
+        assert (process.wait(), process.stderr.read()) == (1, b"")
 
 
 def test_a_pipe_is_answered_line_by_line_in_utf8_and_a_mistake_is_one_line(translator, monkeypatch):

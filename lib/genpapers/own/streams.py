@@ -32,22 +32,30 @@ def answers(
     """
     if isinstance(lines, str):
         raise UserError("Give a list of lines, not one string.")
-    items = _questions(lines, parse, name)
+    # Only reading is done ahead. A thread that is in a tokenizer when Python exits aborts it.
+    items, number = _with_error(lines), 0
     for block in _as_they_come(items) if live else _full(items):
-        if questions := [item for item in block if not isinstance(item, Exception)]:
-            yield from answer(questions)
-        if isinstance(block[-1], Exception):
-            raise block[-1]
-
-
-def _questions(lines: Iterable[str], parse: Callable[[str], Any], name: str) -> Iterator[Any]:
-    """Yield the parsed lines. An error comes as the last item, so that it waits its turn."""
-    try:
-        for number, line in enumerate(lines, 1):
+        questions, error = [], None
+        for item in block:
+            number += 1
+            if isinstance(item, Exception):
+                error = item
+                break
             try:
-                yield parse(line)
-            except UserError as error:
-                raise UserError(f"{name}, line {number}: {error}") from None
+                questions.append(parse(item))
+            except UserError as refusal:
+                error = UserError(f"{name}, line {number}: {refusal}")
+                break
+        if questions:
+            yield from answer(questions)
+        if error:
+            raise error
+
+
+def _with_error(lines: Iterable[str]) -> Iterator[str | Exception]:
+    """Yield the lines. An error in reading comes as the last item, so that it waits its turn."""
+    try:
+        yield from lines
     except Exception as error:
         yield error
 
