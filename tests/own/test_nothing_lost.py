@@ -129,6 +129,15 @@ def test_a_finished_model_is_replaced_only_when_asked(train, tmp_path):
     assert train(tmp_path, seed=2, overwrite=True)["seed"] == 2
 
 
+def test_texts_come_from_a_column_and_any_folder_name_will_do(files, tmp_path, command):
+    out, brief = tmp_path / "r {x} %s [a]", ["--size", "tiny", "--epochs", 1]
+    arguments = [files / "few/coded.csv", "--columns", "text", *brief, "--out", out]
+    assert command("train", "infiller", *arguments) == (0, [str(out)])
+    assert contents(out) == FINISHED
+    [text] = own.Infiller(out).report["samples"][0]
+    assert text in own.read_lines(files / "few/en")
+
+
 def test_nan_keeps_the_old_model_and_the_last_good_state(train, tmp_path, monkeypatch, messages):
     train(tmp_path / "whole")
     train(out := tmp_path / "model", seed=2)
@@ -189,6 +198,8 @@ def test_two_processes_train_what_one_does_in_two_parts(files, tmp_path, command
         ("generate WRITER --nucleus 2", "nucleus must be from 0 to 1"),
         ("generate WRITER --beam 2 --samples 2", "take no --beam"),
         ("generate WRITER --prompt caf\udce9", "not UTF-8"),
+        ("generate WRITER --beam 2 --alpha 1000", "alpha is too large"),
+        ("generate WRITER --beam 2 --alpha inf", "alpha is too large"),
         ("generate WRITER --seed -1", "--seed must be"),
     ],
 )

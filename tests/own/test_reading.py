@@ -3,14 +3,16 @@
 import csv
 import gzip
 import io
+import json
 import unicodedata
+import zipfile
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from genpapers.errors import UserError
-from genpapers.own import corpus, examples, lines, tables
+from genpapers.own import corpus, examples, lines
 from genpapers.own.corpus import Corpus
 from genpapers.own.examples import Skipped
 from genpapers.text.subwords import normalise
@@ -22,6 +24,11 @@ PAIRS = list(zip(SOURCES, TARGETS, strict=True))
 SAVED = {
     "clean": str.encode,
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "UTF-16, big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "gzipped UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
+    "CR, then CRLF": lambda text: text.replace("\n", "\r").encode() + b"\n",
+    "CR CR LF": lambda text: text.replace("\n", "\r\r\n").encode(),
     "joined files": lambda text: text.replace("\n", "\n\ufeff").encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
@@ -108,13 +115,35 @@ def test_blank_lines_anywhere_never_make_pairs_slip(save, blanks):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("utf-16-le", 1), ("gb18030", 2)]
+    ("encoding", "line"), [("cp1252", 2), ("utf-32", 1), ("utf-16-le", 1), ("gb18030", 2)]
 )
 def test_another_encoding_is_an_error_until_it_is_named(encoding, line, save):
     path = save("one\r\ncafé\r\n".encode(encoding))
     with pytest.raises(UserError, match=f"my file.txt, line {line}: .*--encoding"):
         list(lines.read_lines(path))
     assert list(lines.read_lines(path, encoding)) == ["one", "café"]
+
+
+def test_a_byte_order_mark_wins_over_the_named_encoding(save):
+    source, target = save("Ein Mädchen".encode("utf-8-sig"), "a"), save("é".encode("cp1252"), "b")
+    assert list(examples.aligned(source, target, "cp1252", Skipped())) == [
+        (1, ("Ein Mädchen", "é"))
+    ]
+
+
+def test_a_carriage_return_ends_a_line_or_is_pointed_out(save, messages):
+    assert list(lines.read_lines(save("a\rb\rc\r\nd\re\n"))) == list("abcde")
+    assert not messages.text
+    assert list(lines.read_lines(save("a\nb\rc\nd\re\n"))) == ["a", "b c", "d e"]
+    [message] = messages.messages
+    assert message.endswith("line 2: a carriage return is read as a space.")
+
+
+def test_a_workbook_is_to_be_saved_as_csv(tmp_path):
+    with zipfile.ZipFile(tmp_path / "pairs.xlsx", "w") as workbook:
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    with pytest.raises(UserError, match=r"pairs.xlsx is a workbook.*Save it as CSV"):
+        table(tmp_path / "pairs.xlsx")
 
 
 def test_unreadable_files_are_named(save, tmp_path, monkeypatch):
@@ -141,8 +170,8 @@ CELLS = st.text('ab,;\t"\n \\#\u2028', max_size=6).filter(str.strip) | st.just("
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from(["", "My source, and target\n\n", 'sep=;\n"a title\n']),
 )
-def test_any_table_that_csv_writes_is_read_back(save, monkeypatch, pairs, sep, quoting, title):
-    monkeypatch.setattr(tables, "CHUNK_ROWS", 2)
+def test_any_table_that_csv_writes_is_read_back(save, pairs, sep, quoting, title):
+    assume(sep != "\t" or not any("\t" in c and "\n" in c for pair in pairs for c in pair))
     file, expected = io.StringIO(), []
     file.write(title)
     writer = csv.writer(file, delimiter=sep, quoting=quoting)
@@ -157,6 +186,52 @@ def test_quotes_in_a_plain_tab_separated_file_are_text(save):
     pairs = [('"Go," he said.', '"Geh'), ('Now."', 'Jetzt."'), ('"Yes"', "Ja")]
     rows = joined(map("\t".join, [("source", "target"), *pairs]))
     assert texts_of(table(save(rows))) == pairs
+
+
+def test_stray_quotes_never_merge_rows(save):
+    rows = 'source\ttarget\tnote\n"I am here.\tHier.\nTwo\tZwei\tok\nThree\tDrei\nI stay."\tJa.\n'
+    sources = [source for source, _ in texts_of(table(save(rows)))]
+    assert sources == ['"I am here.', "Two", "Three", 'I stay."']
+    with pytest.raises(UserError, match=r"line 2: .*double quote"):
+        table(save(rows.replace("\tDrei", "")))
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+def test_a_table_without_a_header_is_read_by_numbers(separator, save):
+    rows = [("Go; now.", "Geh, los!", "CC-BY"), ("2", "1", "CC-BY"), ("Hi.", "Hallo!", "CC-BY")]
+    csv.writer(file := io.StringIO(), delimiter=separator).writerows(rows)
+    path = save(file.getvalue())
+    pairs = texts_of(examples.rows(path, ("2", "1"), "utf-8", Skipped()))
+    assert pairs == [(target, source) for source, target, _ in rows]
+    for columns in (("source", "target"), ("1", "4")):
+        with pytest.raises(UserError, match="the columns' numbers"):
+            list(examples.rows(path, columns, "utf-8", Skipped()))
+
+
+def test_json_lines_are_read_by_their_fields_and_never_as_text(save):
+    records = [{"text": 5, "pair": {"source": s, "Target": t}} for s, t in PAIRS]
+    path, skipped = save(joined(map(json.dumps, [*records, {"source": "a"}]))), Skipped()
+    assert texts_of(table(path, skipped)) == PAIRS
+    assert skipped.counts == {"an empty cell": 1}
+    assert texts_of(examples.texts(path, "utf-8", paragraphs=True)) == [("5",)] * len(PAIRS)
+    with pytest.raises(UserError, match="holds JSON"):
+        aligned(path, path)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"id": 1, "body": "a"}', "line 1: --columns must name texts among: id, body"),
+        ('{"text": "a"}\n{"text": ["b"]}', "line 2: --columns"),
+        ('{"text": "a"}\n\n{"text": ', "line 3: JSON"),
+        ('\n[{"text": "a"}]', "line 2: JSON"),
+        ('[\n {"text": "a"}\n]', "line 1: JSON"),
+        ('{"text": "\\ud83d"}', "line 1 holds bytes"),
+    ],
+)
+def test_other_json_is_refused_at_its_line(text, message, save):
+    with pytest.raises(UserError, match=message):
+        list(examples.texts(save(text), "utf-8", paragraphs=False))
 
 
 def test_empty_cells_are_counted_and_a_repeated_header_is_no_row(save):
@@ -175,8 +250,7 @@ def test_empty_cells_are_counted_and_a_repeated_header_is_no_row(save):
         ('"Go,Geh', "quote"),
     ],
 )
-def test_a_bad_row_is_named_by_its_line(row, cause, rows_before, save, monkeypatch):
-    monkeypatch.setattr(tables, "CHUNK_ROWS", 2)  # so it comes first and last in a chunk
+def test_a_bad_row_is_named_by_its_line(row, cause, rows_before, save):
     path = save("Title\nsource,target\n" + 'a,"b\nc"\n' * rows_before + f"{row}\nd,e\n")
     with pytest.raises(UserError, match=f"my file.txt, line {3 + 2 * rows_before}: .*{cause}"):
         table(path)
@@ -208,6 +282,15 @@ def test_codes_are_the_names_of_folders_or_else_of_files(save, tmp_path):
     assert a == [("Sci Fi", "1"), ("Sci Fi", "2"), ("café", "1")]
     assert b == [("v1.2", "x"), ("v1.2", "y"), ("w", "z")]
     assert skipped.counts == {"a file outside the codes' folders": 1}
+
+
+@pytest.mark.parametrize("code_file", ["a.txt", "a/1.txt"])
+def test_a_model_is_no_code(code_file, save, tmp_path):
+    save("x", code_file)
+    for made in ("done/model.safetensors", "begun/.lock", "begun/unfinished/resume-1"):
+        save(b"\0", made)
+    save(b"\0", "model.safetensors"), save("{}", "report.json")  # as `--out .` leaves them
+    assert texts_of(examples.coded_texts(tmp_path, "utf-8", False, Skipped())) == [("a", "x")]
 
 
 def split(rows, coded=False):

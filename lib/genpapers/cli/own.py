@@ -28,10 +28,12 @@ Accumulate = Annotated[int, Option(help="Compute each batch in so many parts.")]
 Seed = Annotated[int, Option(help="For all that is random.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[str, Option(help="auto, float32 or bfloat16.")]
-Encoding = Annotated[str, Option(help="Of the text that is read.")]
+Encoding = Annotated[str, Option(help="Of files without a byte-order mark.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a finished model.")]
 Valid = Annotated[str | None, Option(metavar="F", help="Validate on this. [default: a split]")]
-Columns = Annotated[tuple[str, str], Option(metavar="NAME NAME", help="Of a table.")]
+Columns = Annotated[
+    tuple[str, str], Option(metavar="NAME NAME", help="Of a table; or their numbers.")
+]
 Paragraphs = Annotated[
     bool, Option("--paragraphs", help="A text ends at a blank line, not at every line's end.")
 ]
@@ -79,6 +81,7 @@ def infiller(
     file: Annotated[str, Argument(metavar="F", help="One text a line.")],
     out: Out,
     characters: Annotated[bool, Option("--characters", help="Write letters, not words.")] = False,
+    columns: Annotated[str | None, Option(metavar="NAME", help="Of the texts, in a table.")] = None,
     paragraphs: Paragraphs = False,
     valid: Valid = None,
     epochs: Epochs = None,
@@ -96,7 +99,8 @@ def infiller(
     """Train a Blank Language Model, which fills blanks."""
     from genpapers.own import train_infiller
 
-    _train(context, train_infiller, file, characters=characters, valid=valid, paragraphs=paragraphs)
+    reading = {"columns": columns, "paragraphs": paragraphs}
+    _train(context, train_infiller, file, characters=characters, valid=valid, **reading)
 
 
 @train.command()

@@ -1,20 +1,24 @@
 """Training examples from a user's files: aligned lines, a table's rows, texts, coded folders."""
 
 import itertools
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from genpapers.errors import UserError
+from genpapers.own.folder import MODEL, REPORT, UNFINISHED, is_model_folder
 from genpapers.own.lines import File, as_text, read_lines
-from genpapers.own.tables import read_table
+from genpapers.own.tables import JSON_START, json_rows, read_table
 from genpapers.text.subwords import normalise
 
 # The line on which it starts, and its normalised texts: (source, target), (text,) or (code, text).
 Example = tuple[int, tuple[str, ...]]
 
 _LITTER = ("__macosx", "thumbs.db", "desktop.ini")  # what file managers leave in folders
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -47,6 +51,8 @@ def aligned(source: File, target: File, encoding: str, skipped: Skipped) -> Iter
     pairs = itertools.zip_longest(*(read_lines(file, encoding) for file in files), fillvalue="")
     for number, lines in enumerate(pairs, 1):
         texts = tuple(map(normalise, lines))
+        if number == 1 and all(map(JSON_START.match, texts)):
+            raise UserError(f"{source} holds JSON. Give one such file as a table, with --columns.")
         for side, text in enumerate(texts):
             if text:
                 ends[side], counts[side] = number, counts[side] + 1
@@ -78,19 +84,29 @@ def rows(table: File, columns: Sequence[str], encoding: str, skipped: Skipped) -
             skipped.add("an empty cell", f"{table}, line {number}")
 
 
-def texts(file: File, encoding: str, paragraphs: bool) -> Iterator[Example]:
-    """Yield each line that is not blank; or, as `paragraphs`, each run of such lines."""
-    numbered = enumerate(map(normalise, read_lines(file, encoding)), 1)
+def texts(file: File, encoding: str, paragraphs: bool, field: str = "text") -> Iterator[Example]:
+    """Yield each line that is not blank; or, as `paragraphs`, each run of such lines.
+
+    Of JSON lines, the texts are those in `field`.
+    """
+    lines = read_lines(file, encoding)
+    above, first = next(((n, line) for n, line in enumerate(lines) if line.strip()), (0, ""))
+    lines = itertools.chain(itertools.repeat("", above), [first], lines)
+    if JSON_START.match(first):
+        cells = ((number, normalise(cell)) for number, (cell,) in json_rows(file, lines, [field]))
+        yield from ((number, (text,)) for number, text in cells if text)
+        return
+    numbered = enumerate(map(normalise, lines), 1)
     for has_text, run in itertools.groupby(numbered, lambda pair: bool(pair[1])):
         if has_text and paragraphs:
-            numbers, lines = zip(*run, strict=True)
-            yield numbers[0], (" ".join(lines),)
+            numbers, parts = zip(*run, strict=True)
+            yield numbers[0], (" ".join(parts),)
         elif has_text:
             yield from ((number, (line,)) for number, line in run)
 
 
 def coded_texts(
-    folder: Path, encoding: str, paragraphs: bool, skipped: Skipped
+    folder: Path, encoding: str, paragraphs: bool, skipped: Skipped, field: str = "text"
 ) -> Iterator[Example]:
     """Yield the texts of each subfolder under its name; or, with none, of each file under its."""
     entries = _visible(folder)
@@ -101,18 +117,27 @@ def coded_texts(
             continue
         name = as_text(entry.name, f"A name in {folder}")
         code = normalise(name if has_folders else Path(name.removesuffix(".gz")).stem)
-        found = False
+        has_text = False
         for file in _files(entry):
-            for number, (text,) in texts(file, encoding, paragraphs):
-                found = True
+            for number, (text,) in texts(file, encoding, paragraphs, field):
+                has_text = True
                 yield number, (code, text)
-        if not found:
+        if not has_text:
             raise UserError(f"{entry} holds no text for the code {code}. Add some, or remove it.")
 
 
 def _visible(folder: Path) -> list[Path]:
-    entries = sorted(folder.iterdir(), key=lambda entry: normalise(entry.name))
-    return [e for e in entries if not e.name.startswith(".") and e.name.lower() not in _LITTER]
+    """Return a folder's entries, without hidden files, litter and the folders of models."""
+    left_out = (*_LITTER, MODEL, REPORT, UNFINISHED) if is_model_folder(folder) else _LITTER
+    entries = []
+    for entry in sorted(folder.iterdir(), key=lambda entry: normalise(entry.name)):
+        if entry.name.startswith(".") or entry.name.lower() in left_out:
+            continue
+        if is_model_folder(entry):
+            log.warning("%s is a model's folder, and is left out.", entry)
+        else:
+            entries.append(entry)
+    return entries
 
 
 def _files(path: Path) -> list[Path]:

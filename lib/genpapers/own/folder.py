@@ -21,7 +21,7 @@ from genpapers.files import write_atomically
 from genpapers.own.lines import File
 from genpapers.training import checkpoint
 
-MODEL, REPORT, UNFINISHED = "model.safetensors", "report.json", "unfinished"
+MODEL, REPORT, UNFINISHED, LOCK = "model.safetensors", "report.json", "unfinished", ".lock"
 COMMANDS = {"translator": "translate", "infiller": "fill", "ctrl": "generate"}
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def claimed(folder: Path) -> Iterator[Path]:
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. --out names a folder for the model.")
     folder.mkdir(parents=True, exist_ok=True)
-    lock, work = FileLock(folder / ".lock", timeout=0), folder / UNFINISHED
+    lock, work = FileLock(folder / LOCK, timeout=0), folder / UNFINISHED
     try:
         lock.acquire()
     except Timeout:
@@ -51,6 +51,11 @@ def claimed(folder: Path) -> Iterator[Path]:
         with contextlib.suppress(OSError):  # it stays if it holds a state to go on from
             work.rmdir()
         lock.release()
+
+
+def is_model_folder(path: Path) -> bool:
+    """Say whether this is the folder of a model, or of a training that has begun."""
+    return any((path / name).is_file() for name in (MODEL, LOCK))
 
 
 def refuse_to_overwrite(folder: Path) -> None:

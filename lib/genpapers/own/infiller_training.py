@@ -43,6 +43,7 @@ def train_infiller(
     characters: bool = False,
     valid: File | None = None,
     paragraphs: bool = False,
+    columns: str | None = None,
 ) -> dict[str, Any]:
     """Train an infiller into the folder `out`, and return its report.
 
@@ -50,10 +51,12 @@ def train_infiller(
         file: one text a line; or, with `paragraphs`, texts that blank lines separate.
         characters: write characters rather than words, as for a damaged inscription.
         valid: texts to validate on. Without them, some of `file` are held out.
+        columns: `file` is a table instead, with the texts in the column of this name or number.
     """
     options = options or Options()
     recipe = (BY_CHARACTERS if characters else BY_WORDS)[options.size]
-    return training.train(Infilling(recipe, characters, paragraphs), file, valid, out, options)
+    task = Infilling(recipe, characters, paragraphs, columns)
+    return training.train(task, file, valid, out, options)
 
 
 class Infilling(training.Task):
@@ -61,12 +64,17 @@ class Infilling(training.Task):
 
     kind = "infiller"
 
-    def __init__(self, recipe: Recipe, characters: bool, paragraphs: bool) -> None:
+    def __init__(
+        self, recipe: Recipe, characters: bool, paragraphs: bool, column: str | None
+    ) -> None:
         self.recipe, self.characters, self.paragraphs = recipe, characters, paragraphs
+        self.column = column
         self.window = WINDOW_CHARACTERS if characters else WINDOW_WORDS
         self.settings = {"characters": characters, "window": self.window}
 
     def read(self, files: File, encoding: str, skipped: Skipped) -> Iterator[Example]:
+        if self.column is not None:
+            return examples.rows(files, [self.column], encoding, skipped)
         return examples.texts(files, encoding, self.paragraphs)
 
     def learn(self, corpus: Corpus, entries: int) -> bytes:

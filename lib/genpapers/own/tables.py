@@ -1,139 +1,120 @@
-"""Tables as spreadsheets and scripts write them. pandas reads the rows; we find the header."""
+"""Tables as spreadsheets and scripts write them. `csv` splits the rows; we find the columns."""
 
 import csv
-import io
 import itertools
+import json
 import re
-from collections.abc import Iterator, Sequence
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from genpapers.errors import UserError
-from genpapers.own.lines import MAX_LINE_CHARACTERS, File, name_of, read_lines
+from genpapers.own.lines import MAX_LINE_CHARACTERS, File, as_text, name_of, read_lines
 from genpapers.text.subwords import normalise
 
-SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab"}
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma"}
 HEADER_LINES = 100  # how far down the header may be
-CHUNK_ROWS = 4096
+JSON_START = re.compile(r'[\s\[]*\{\s*"|\s*[\[{]\s*$')
 
-_QUOTED = re.compile(r' *"(?:[^"]|"")*"')
+Rows = Iterator[tuple[int, list[str]]]  # the line on which each row starts, and its cells
 
 
-def read_table(
-    file: File, columns: Sequence[str], encoding: str = "utf-8"
-) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Yield the line on which each row starts, and its cells of these columns, all as text."""
+def read_table(file: File, columns: Sequence[str], encoding: str = "utf-8") -> Rows:
+    """Yield each row's cells of these columns, which are given by name or by number."""
     if Path(file).expanduser().exists() != Path(file).expanduser().is_file() or file == "-":
         raise UserError(f"{name_of(file)} is no ordinary file, and a table must be one.")
+    if len(set(names := _fold(columns))) < len(names) or not all(names):
+        raise UserError(f"--columns takes different names; got {' and '.join(columns)}.")
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    title_lines, separator, header = _find_header(file, columns, encoding)
-    wanted = [header.index(_fold(column)) for column in columns]
-    width = max(place for place, name in enumerate(header) if name) + 1
+    head = list(itertools.islice(read_lines(file, encoding), HEADER_LINES))
+    if JSON_START.match(next(filter(str.strip, head), "")):
+        yield from json_rows(file, read_lines(file, encoding), columns)
+        return
+    above, separator, places, width = _find_columns(file, head, names)
 
     def body() -> Iterator[str]:
-        return itertools.islice(read_lines(file, encoding), title_lines, None)
+        return itertools.islice(read_lines(file, encoding), above, None)
 
-    quoted = not (separator == "\t" and _quotes_are_text(body(), len(header)))
-    source, line = _Source(body()), title_lines + 1
-    try:
-        for row in _rows(source, separator, quoted, len(header)):
-            if "".join(row[width:]).strip():
-                raise UserError(
-                    f"{file}, line {line}: more cells than the header's {width}. Put double quotes "
-                    f"around a cell that holds a {SEPARATORS[separator]}."
-                )
-            if any(_fold(row[place]) != header[place] for place in wanted):  # no header again
-                yield line, tuple(row[place] for place in wanted)
-            line += 1 + "".join(row).count("\n")
-        if line - 1 != title_lines + source.count:  # pandas has passed over a row
-            raise csv.Error
-    except csv.Error:
-        raise UserError(
-            f"{file}, line {title_lines + _first_bad_row(body(), separator)}: a cell that starts "
-            f'with a double quote must end with one, and have "" for each quote inside it.'
-        ) from None
+    rows = _split(file, body(), above, separator, csv.QUOTE_MINIMAL)
+    if separator == "\t":  # scripts often join cells by tabs and quote nothing: quotes are text
+        try:
+            sum(1 for _ in _split(file, body(), above, separator, csv.QUOTE_MINIMAL))
+        except UserError:
+            if all(line.count("\t") >= max(places) for line in body() if line.strip()):
+                rows = _split(file, body(), above, separator, csv.QUOTE_NONE)
+    for number, row in rows:
+        if "".join(row[width:]).strip():
+            raise UserError(
+                f"{file}, line {number}: more cells than the table's {width}. Put double quotes "
+                f"around a cell that holds a {SEPARATORS[separator]}."
+            )
+        if _fold(cells := [row[at] if at < len(row) else "" for at in places]) != names:
+            yield number, cells  # all but the header, which joined tables repeat
 
 
-def _find_header(file: File, columns: Sequence[str], encoding: str) -> tuple[int, str, list[str]]:
-    """Return how many lines stand above the header, its separator, and its folded names."""
-    wanted = [_fold(column) for column in columns]
-    if len(set(wanted)) < len(wanted) or not all(wanted):
-        raise UserError(f"--columns takes two different names; got {' and '.join(columns)}.")
-    for above, line in enumerate(itertools.islice(read_lines(file, encoding), HEADER_LINES)):
-        for separator in SEPARATORS:
-            [cells] = csv.reader([line], delimiter=separator, skipinitialspace=True)
-            names = [_fold(cell) for cell in cells]
-            if set(wanted) <= set(names):
-                if twice := [name for name in wanted if names.count(name) > 1]:
-                    raise UserError(f"{file}, line {above + 1}: two columns are named {twice[0]}.")
-                return above, separator, names
+def json_rows(file: File, lines: Iterable[str], fields: Sequence[str]) -> Rows:
+    """Yield these fields of each line's JSON object, or of the objects directly inside it."""
+    for number, line in ((n, line) for n, line in enumerate(lines, 1) if line.strip()):
+        place = f"{name_of(file)}, line {number}"
+        try:
+            outer = json.loads(line, parse_int=str, parse_float=str)
+            objects = [each for each in (*outer.values(), outer) if isinstance(each, dict)]
+        except (ValueError, AttributeError, RecursionError):
+            raise UserError(f"{place}: JSON must have one whole object on each line.") from None
+        record = {name.casefold(): value for each in objects for name, value in each.items()}
+        cells = [record.get(field.casefold()) for field in fields]
+        missing = any(field.casefold() not in record for field in fields)
+        if any(isinstance(c, list | dict) for c in cells) or (number == 1 and missing):
+            raise UserError(f"{place}: --columns must name texts among: {', '.join(record)}.")
+        yield number, [as_text("" if cell is None else str(cell), place) for cell in cells]
+
+
+def _find_columns(file: File, head: list[str], names: list[str]) -> tuple[int, str, list[int], int]:
+    """Return the number of title lines, the separator, the columns' places and the width."""
+    tables = {
+        separator: [
+            _fold(*csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in head
+        ]
+        for separator in SEPARATORS
+    }
+    numbers = [int(name) for name in names if re.fullmatch("[1-9][0-9]{0,5}", name)]
+    numbered = len(numbers) == len(names)
+    for above, separator in itertools.product(range(len(head))[: 1 if numbered else None], tables):
+        if set(names) <= set(header := tables[separator][above]):
+            if twice := [name for name in names if header.count(name) > 1]:
+                raise UserError(f"{file}, line {above + 1}: two columns are named {twice[0]}.")
+            width = max(place for place, name in enumerate(header, 1) if name)
+            return above, separator, [header.index(name) for name in names], width
+    if numbered:  # no header: the separator is the one that gives the most rows these columns
+        least = max(*numbers, 2)
+        widths = {s: [len(row) for row in rows if len(row) >= least] for s, rows in tables.items()}
+        if widths[separator := max(widths, key=lambda each: len(widths[each]))]:
+            return 0, separator, [n - 1 for n in numbers], statistics.mode(widths[separator])
     raise UserError(
-        f"{file}, lines 1 to {HEADER_LINES}: no header names the columns {' and '.join(columns)}, "
-        f"split by a comma, semicolon or tab. Add one, or give your own names with --columns."
+        f"{file}, lines 1 to {HEADER_LINES}: no header names the columns {' and '.join(names)}, "
+        f"split by a comma, semicolon or tab. Give --columns your own names; or, for a table "
+        f"without a header, the columns' numbers, from 1."
     )
 
 
-def _fold(name: str) -> str:
-    return normalise(name).casefold()
-
-
-def _quotes_are_text(lines: Iterator[str], width: int) -> bool:
-    """Say whether a script wrote these tab-separated lines without quoting anything.
-
-    Then every line is a whole row, and some cell starts with a quote as no spreadsheet's does.
-    """
-    found = False
-    for cells in (line.split("\t") for line in lines if line.strip()):
-        if len(cells) < width or "".join(cells[width:]).strip():
-            return False
-        found = found or any(
-            cell.lstrip(" ").startswith('"') and not _QUOTED.fullmatch(cell) for cell in cells
-        )
-    return found
-
-
-class _Source(io.TextIOBase):
-    """Lines as the file that pandas wants, and how many it has taken."""
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self._lines, self.count = lines, 0
-
-    def __next__(self) -> str:  # type: ignore[override]
-        line = next(self._lines)
-        self.count += 1
-        return f"{line}\n"
-
-
-def _rows(source: _Source, separator: str, quoted: bool, width: int) -> Iterator[list[str]]:
-    """Yield every row, blank ones too, with one more cell that holds whatever is past `width`."""
-    import pandas as pd  # not at the top: it takes half a second, and most commands read no table
-
-    with (
-        pd.read_csv(
-            source,
-            sep=separator,
-            engine="python",  # the C engine drops misplaced quotes without a word
-            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            header=None,
-            names=range(width + 1),
-            on_bad_lines=lambda cells: [*cells[:width], "".join(cells[width:])],
-            skip_blank_lines=False,
-            dtype=object,
-            na_filter=False,
-            chunksize=CHUNK_ROWS,
-        ) as chunks
-    ):
-        for chunk in chunks:
-            yield from ([cell or "" for cell in row] for row in chunk.to_numpy().tolist())
-
-
-def _first_bad_row(lines: Iterator[str], separator: str) -> int:
-    """Return the line on which the first wrongly quoted row starts, which pandas does not say."""
-    reader = csv.reader(_Source(lines), delimiter=separator, skipinitialspace=True, strict=True)
-    finished = 0
+def _split(file: File, lines: Iterable[str], above: int, separator: str, quoting: Any) -> Rows:
+    ended, start = (f"{line}\n" for line in lines), above + 1
+    reader = csv.reader(
+        ended, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
     try:
-        for _ in reader:
-            finished = reader.line_num
+        for row in reader:
+            if separator == "\t" and any("\t" in cell and "\n" in cell for cell in row):
+                raise csv.Error  # more likely rows between two stray quotes than one cell
+            yield start, row
+            start = above + reader.line_num + 1
     except csv.Error:
-        pass
-    return finished + 1
+        raise UserError(
+            f"{file}, line {start}: a cell that starts with a double quote must end with one "
+            f'before the next row, and have "" for each quote inside it.'
+        ) from None
+
+
+def _fold(names: Iterable[str]) -> list[str]:
+    return [normalise(name).casefold() for name in names]

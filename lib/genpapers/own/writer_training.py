@@ -84,10 +84,10 @@ class Writing(training.Task):
 
     def read(self, files: File, encoding: str, skipped: Skipped) -> Iterator[Example]:
         if code := normalise(as_text(self.only_code or "", "--code")):
-            found = examples.texts(files, encoding, self.paragraphs)
-            return ((number, (code, text)) for number, (text,) in found)
+            texts = examples.texts(files, encoding, self.paragraphs, self.names[1])
+            return ((number, (code, text)) for number, (text,) in texts)
         if (path := Path(files).expanduser()).is_dir():
-            return examples.coded_texts(path, encoding, self.paragraphs, skipped)
+            return examples.coded_texts(path, encoding, self.paragraphs, skipped, self.names[1])
         return examples.rows(files, self.names, encoding, skipped)
 
     def learn(self, corpus: Corpus, entries: int) -> bytes:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from genpapers.errors import UserError
 from genpapers.files import sha256_once
+from genpapers.text.encodings import NOT_TEXT, decode
 
 FOLDER = "GENPAPERS_SUPPLIED"
 
@@ -80,14 +81,10 @@ def lines(corpus: str, name: str) -> Iterator[str]:
     """Yield a file's lines, stripped. Only a line feed ends one: WMT's hold carriage returns."""
     path, blank = folder(corpus) / name, True
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                text = line.decode("utf-8-sig").strip()
-            except UnicodeDecodeError:
-                raise UserError(
-                    f"Line {number} of {path} is not UTF-8; convert the file."
-                ) from None
-            if number == 1 and "\r" in text and not line.endswith(b"\n"):
+        for number, line in enumerate(decode(file), 1):
+            if NOT_TEXT.search(text := line.removeprefix("\ufeff").strip()):
+                raise UserError(f"Line {number} of {path} is not UTF-8; convert the file.")
+            if number == 1 and "\r" in text and not line.endswith("\n"):
                 raise UserError(f"The lines of {path} end in carriage returns; use line feeds.")
             blank = blank and not text
             yield text
