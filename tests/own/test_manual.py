@@ -13,6 +13,6 @@ def test_the_manuals_python_runs(files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(code)
     translated, filled, written = capsys.readouterr().out.splitlines()
-    assert re.fullmatch(r"\{'loss': .*, 'bleu': .*\} \[.*, ''\]", translated)
+    assert re.fullmatch(r"\{'loss': .*, 'bleu': .*, 'chrf': .*\} \[.*, ''\]", translated)
     assert filled.count("Filled(text='A ") == 3
     assert written.startswith("['The")

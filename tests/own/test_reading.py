@@ -6,6 +6,7 @@ import io
 import json
 import unicodedata
 import zipfile
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, assume, given, settings
@@ -306,6 +307,22 @@ def test_the_split_loses_nothing_and_no_copy_leaks(count, held):
     assert len(held_out) == 2 * held
     assert {source for source, _ in training}.isdisjoint(source for source, _ in held_out)
     assert split(rows[::-1])[1] == held_out[::-1]
+
+
+@pytest.mark.parametrize("copied", range(40))
+def test_a_text_with_many_copies_stays_in_training(copied):
+    _, held_out = split([(f"line {n}",) for n in [*range(40), *[copied] * 960]])
+    assert len(held_out) == len(set(held_out)) == 2
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.integers(0, 30)), min_size=1, max_size=90))
+def test_every_code_with_two_texts_is_both_learnt_and_validated(numbered):
+    rows = [(code, f"{code} {number}") for code, number in numbered]
+    training, held_out = split(rows, coded=True)
+    texts_by_code = Counter(code for code, _ in set(rows))
+    assert {code for code, _ in training} == set(texts_by_code)
+    assert {code for code, _ in held_out} == {c for c, n in texts_by_code.items() if n > 1}
+    assert set(training).isdisjoint(held_out)
 
 
 def test_every_code_keeps_a_text_to_learn_from():

@@ -1,7 +1,7 @@
 """Training a Blank Language Model on a user's text: BLM on its words, L-BLM on its characters."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +18,7 @@ from genpapers.own.corpus import Corpus
 from genpapers.own.examples import Example, Skipped
 from genpapers.own.lines import File
 from genpapers.own.options import Options, Recipe
+from genpapers.own.task import Row, Task
 from genpapers.own.units import Units
 from genpapers.text.special import PAD, UNK
 
@@ -59,7 +60,7 @@ def train_infiller(
     return training.train(task, file, valid, out, options)
 
 
-class Infilling(training.Task):
+class Infilling(Task):
     """The model reads `window` tokens at a time."""
 
     kind = "infiller"
@@ -81,12 +82,18 @@ class Infilling(training.Task):
         self.units = Units.learn(corpus.sample(), entries, self.characters)
         return self.units.serialised
 
-    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[training.Row]:
+    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[Row]:
         for _, (text,) in examples:
             ids = self.units.encode(text)
             count = math.ceil(len(ids) / self.window)
             cuts = (len(ids) * piece // count for piece in range(count + 1))
             yield from ((ids[start:stop],) for start, stop in pairwise(cuts))
+
+    def unknown_share(self, rows: Iterable[Sequence[int]]) -> float:
+        unknown = tokens = 0
+        for row in rows:
+            unknown, tokens = unknown + row.count(UNK), tokens + len(row)
+        return unknown / max(tokens, 1)
 
     def build(self, size: Size) -> BLM:
         return build_model(self.units, size, self.window)

@@ -7,77 +7,31 @@ import itertools
 import logging
 import sys
 import tempfile
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import torch
-from torch import Tensor
 from tqdm import tqdm
 
 from genpapers.errors import UserError
 from genpapers.models.transformer import Size
-from genpapers.own import folder
+from genpapers.own import folder, validation
 from genpapers.own.corpus import Corpus
 from genpapers.own.examples import Example, Skipped
 from genpapers.own.lines import File
-from genpapers.own.options import Options, Recipe
+from genpapers.own.options import Options
+from genpapers.own.task import Task
 from genpapers.text import mapped
 from genpapers.text.batches import Batches
 from genpapers.training import device, distributed, loop
 from genpapers.training.device import Hardware
 
-MAX_VALIDATION = 5000  # examples
 VALIDATION_BATCHES = 32  # at the end; the checks on the way read fewer
 SAMPLES = 5
 
 log = logging.getLogger(__name__)
-
-Row = tuple[list[int], ...]  # token ids, for each column of a batch
-
-
-class Task(ABC):
-    """What differs between the kinds of model. `learn` is called before any method below it.
-
-    Attributes:
-        settings: all that is needed, beside the size and the vocabulary, to use the model.
-    """
-
-    kind: ClassVar[str]
-    columns: ClassVar[int] = 1
-    coded: ClassVar[bool] = False  # whether an example starts with a code
-    replay: ClassVar[bool] = False  # see `loop.train`
-
-    recipe: Recipe
-    settings: dict[str, Any]
-
-    @abstractmethod
-    def read(self, files: Any, encoding: str, skipped: Skipped) -> Iterator[Example]:
-        """Yield the examples of the training files, or of the validation files."""
-
-    @abstractmethod
-    def learn(self, corpus: Corpus, entries: int) -> bytes:
-        """Learn a vocabulary of about so many entries, and return it as it is to be saved."""
-
-    @abstractmethod
-    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[Row]:
-        """Yield the rows that the model learns from."""
-
-    @abstractmethod
-    def build(self, size: Size) -> Any:
-        """Return the model before training."""
-
-    @abstractmethod
-    def loss(self, model: Any, *batch_and_progress: Tensor) -> dict[str, Tensor]:
-        """Return a batch's loss, as `loop.Loss` does."""
-
-    def score(
-        self, model: Any, valid: Sequence[Example], loss: float, hardware: Hardware
-    ) -> dict[str, float]:
-        """Return the finished model's validation scores, beyond its loss."""
-        return {}
 
 
 @dataclass
@@ -93,6 +47,11 @@ class Plan:
     valid: list[Example]
     resume_file: Path
     report: dict[str, Any]
+
+    def validation_loss(self, model: Any, most_batches: int, hardware: Hardware) -> float:
+        """Return the task's validation loss, in batches that fit where those of training do."""
+        batch_tokens = max(self.schedule.batch_tokens // self.schedule.parts, 1)
+        return self.task.validation_loss(model, self.valid, batch_tokens, most_batches, hardware)
 
 
 def train(task: Task, files: Any, valid: Any, out: File, options: Options) -> dict[str, Any]:
@@ -113,10 +72,10 @@ def train(task: Task, files: Any, valid: Any, out: File, options: Options) -> di
         if schedule.steps:
             log.warning("To finish in minutes, this reads only part of the text. Set --epochs.")
 
-        loss, validation_loss = functools.partial(task.loss, model), _measure(plan, model, hardware)
+        loss = functools.partial(task.loss, model)
 
         def check() -> dict[str, Any]:
-            value = validation_loss(min(1 + steps // 200, VALIDATION_BATCHES))
+            value = plan.validation_loss(model, min(1 + steps // 200, VALIDATION_BATCHES), hardware)
             with tqdm.external_write_mode(file=sys.stderr):
                 log.info("Validation loss %.3f", value)
             return {"loss": round(value, 4)}
@@ -124,7 +83,7 @@ def train(task: Task, files: Any, valid: Any, out: File, options: Options) -> di
         run = (model, loss, batches, schedule, hardware, plan.resume_file, f"the {task.kind}")
         history = loop.train(*run, replay=task.replay, check=check if plan.valid else None)
         plan.report |= history.summary(model)
-        return distributed.by_first(lambda: _finish(plan, model, validation_loss, hardware, out))
+        return distributed.by_first(lambda: _finish(plan, model, hardware, out))
 
 
 def _prepare(
@@ -141,8 +100,8 @@ def _prepare(
     examples = _start_reading(task, files, options.encoding, skipped)
     given, not_validated = None, Skipped()
     if valid_files is not None:
-        found = _start_reading(task, valid_files, options.encoding, not_validated)
-        given = _distinct(found, not_validated)
+        valid_examples = _start_reading(task, valid_files, options.encoding, not_validated)
+        given = validation.distinct(valid_examples, task.coded, not_validated)
     work = held.enter_context(folder.claimed(out))
     if not (options.overwrite or options.reuse):
         folder.refuse_to_overwrite(out)
@@ -153,15 +112,16 @@ def _prepare(
             options, device="", precision="", encoding="", overwrite=False, reuse=False
         )
         key = _key(corpus.digest, given and [texts for _, texts in given], task.settings, wanted)
-        if options.reuse and (report := folder.finished_report(out, key)):
-            folder.copy_report(out, report)
-            return report
+        if options.reuse and (finished := folder.finished_report(out, key)):
+            folder.copy_report(out, finished)
+            return finished
         if not options.overwrite:
             folder.refuse_to_overwrite(out)
         vocabulary = task.learn(corpus, options.vocabulary or task.recipe.vocabulary)
         paths = [work / f"column-{index}" for index in range(task.columns)]
         columns = mapped.write_columns(paths, task.encode(corpus.training(), skipped))
-        valid = given or _distinct(corpus.held_out(), not_validated)
+        valid = given or validation.distinct(corpus.held_out(), task.coded, not_validated)
+        overlap = corpus.overlap(given) if given else 0
         held_out = 0 if given else sum(1 for _ in corpus.held_out())
         shown = valid[:SAMPLES] or list(itertools.islice(corpus.training(), SAMPLES))
 
@@ -170,7 +130,7 @@ def _prepare(
         raise UserError(" ".join(["Nothing is left to learn from.", *skipped.describe()]))
     for sentence in skipped.describe():
         log.warning(sentence)
-    if not list(task.encode(valid, not_validated)):
+    if not (valid_rows := list(task.encode(valid, not_validated))):
         log.warning("There is no text to validate on.")
         valid = []
     for sentence in not_validated.describe():
@@ -181,7 +141,7 @@ def _prepare(
     resume_file = work / f"resume-{state}.safetensors"
     for other in sorted(set(work.glob("resume-*")) - {resume_file}):
         log.warning("%s is from other text, settings or hardware, and is left alone.", other)
-    report = {
+    report: dict[str, Any] = {
         "examples": corpus.count,
         "held_out": held_out,
         "skipped": dict(skipped.counts),
@@ -189,38 +149,25 @@ def _prepare(
         "settings": task.settings | {"size": asdict(size), "schedule": asdict(schedule)},
         "seed": options.seed,
         "samples": [list(texts) for _, texts in shown],
+        "codes": validation.count_codes(corpus.code_counts, valid),
+        "validation_overlap": overlap,
+        "unknown_share": {
+            "training": round(task.unknown_share(columns[0]), 4),
+            "validation": round(task.unknown_share(row[0] for row in valid_rows), 4),
+        },
     }
+    for code, counts in report["codes"].items():
+        log.info("Code %s: read %d, validating on %d", code, *counts.values())
+    report["warnings"] = validation.warnings(report)
+    for sentence in report["warnings"]:
+        log.warning(sentence)
     return Plan(task, key, vocabulary, size, schedule, columns, valid, resume_file, report)
 
 
-def _measure(plan: Plan, model: Any, hardware: Hardware) -> Callable[[int], float]:
-    """Return a function that gives the mean loss of so many validation batches."""
-    columns = list(zip(*plan.task.encode(plan.valid, Skipped()), strict=True))
-    budget = max(plan.schedule.batch_tokens // plan.schedule.parts, 1)
-
-    @torch.no_grad()
-    def validation_loss(most_batches: int) -> float:
-        batches, total, tokens = Batches(columns, budget, seed=0), 0.0, 0
-        state = hardware.random_state()
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)  # a loss that hides words hides the same ones each time
-            for rows in batches.rows(0, min(len(batches), most_batches)):
-                inputs = (t.to(hardware.device) for t in (*batches.take(rows), torch.ones(())))
-                weight = batches.predictions(rows)
-                total += weight * float(plan.task.loss(model, *inputs)["loss"])
-                tokens += weight
-        hardware.set_random_state(state)
-        return total / tokens
-
-    return validation_loss
-
-
-def _finish(
-    plan: Plan, model: Any, validation_loss: Callable[[int], float], hardware: Hardware, out: Path
-) -> dict[str, Any]:
+def _finish(plan: Plan, model: Any, hardware: Hardware, out: Path) -> dict[str, Any]:
     task, scores = plan.task, {}
     if plan.valid:
-        loss = validation_loss(VALIDATION_BATCHES)
+        loss = plan.validation_loss(model, VALIDATION_BATCHES, hardware)
         scores = {"loss": loss} | task.score(model, plan.valid, loss, hardware)
         log.info("On validation: %s", ", ".join(f"{name} {x:.2f}" for name, x in scores.items()))
     report = plan.report | {"validation": {name: round(x, 4) for name, x in scores.items()}}
@@ -229,17 +176,6 @@ def _finish(
     plan.resume_file.unlink(missing_ok=True)
     folder.copy_report(out, report)
     return report
-
-
-def _distinct(examples: Iterable[Example], skipped: Skipped) -> list[Example]:
-    """Return the examples to validate on. All are read: aligned files are checked at their end."""
-    kept: dict[tuple[str, ...], Example] = {}
-    for number, texts in examples:
-        if len(kept) < MAX_VALIDATION:
-            kept.setdefault(texts, (number, texts))
-        else:
-            skipped.add(f"coming after the first {MAX_VALIDATION:,}", f"line {number}")
-    return list(kept.values())
 
 
 def _start_reading(task: Task, files: Any, encoding: str, skipped: Skipped) -> Iterator[Example]:

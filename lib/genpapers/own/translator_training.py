@@ -9,6 +9,7 @@ from torch import Tensor
 
 from genpapers.errors import UserError
 from genpapers.glat import ctc, methods
+from genpapers.glat.model import MAX_LENGTH_DIFFERENCE
 from genpapers.glat.system import Decoding, System
 from genpapers.models.transformer import Size
 from genpapers.own import examples, training
@@ -17,6 +18,7 @@ from genpapers.own.examples import Example, Skipped
 from genpapers.own.lines import File
 from genpapers.own.options import Options, Recipe
 from genpapers.own.subwords import learn_subwords
+from genpapers.own.task import Row, Task
 from genpapers.text import mapped
 from genpapers.training.device import Hardware
 
@@ -61,7 +63,7 @@ def train_translator(
     return training.train(task, files, valid, out, options)
 
 
-class Translation(training.Task):
+class Translation(Task):
     """Both languages share one vocabulary, so that names and numbers can be copied."""
 
     kind, columns, replay = "translator", 2, True
@@ -83,7 +85,7 @@ class Translation(training.Task):
         self.settings["stretch"] = max(2, math.ceil(2 * targets / max(sources, 1) - 0.5))
         return self.subwords.serialised
 
-    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[training.Row]:
+    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[Row]:
         for number, source, target in mapped.in_blocks(self._tokenise, examples):
             if not (source and target):
                 skipped.add("an empty side", f"line {number}")
@@ -91,6 +93,9 @@ class Translation(training.Task):
                 skipped.add(f"a side longer than {MAX_PAIR_TOKENS} tokens", f"line {number}")
             elif self.method.family == "ctc" and not _fits_slots(source, target):
                 skipped.add("a target that is too long for CTC's slots", f"line {number}")
+            elif self.method.family == "nat" and not _fits_length_head(source, target):
+                reason = f"sides that differ by more than {MAX_LENGTH_DIFFERENCE} tokens"
+                skipped.add(reason, f"line {number}")
             else:
                 yield source, target
 
@@ -103,27 +108,29 @@ class Translation(training.Task):
     def score(
         self, model: methods.Model, valid: Sequence[Example], loss: float, hardware: Hardware
     ) -> dict[str, float]:
-        """Return greedy decoding's BLEU. For CTC, also keep the blank penalty that has the best."""
+        """Return greedy decoding's scores. For CTC, keep the blank penalty with the best chrF."""
         # Not at the top: `translate` should not wait for sacrebleu to be imported.
         from genpapers.glat.jobs.blank_penalty import PENALTIES
-        from genpapers.metrics import bleu
+        from genpapers.metrics.translation import bleu_and_chrf
 
         sources, targets = zip(*self.encode(valid, Skipped()), strict=True)
         references, scores = self.subwords.decode(targets), {}
-        # Where spaces do not separate words, BLEU on words would be near zero for any output.
-        letters, words = sum(map(len, references)), sum(len(r.split()) for r in references)
-        name, units = ("bleu", "13a") if letters < 12 * words else ("character_bleu", "char")
         for penalty in PENALTIES if self.method.family == "ctc" else (0.0,):
             system = System(model, Decoding(blank_penalty=penalty), None, self.settings["stretch"])
             outputs = self.subwords.decode(system.translate(sources, hardware.decoding_tokens))
-            scores[penalty] = bleu.estimate([bleu.count(outputs, references, units)]).value
-        self.settings["blank_penalty"] = max(scores, key=scores.__getitem__)
-        return {name: max(scores.values())}
+            scores[penalty] = bleu_and_chrf(outputs, references)
+        best = self.settings["blank_penalty"] = max(scores, key=lambda each: scores[each]["chrf"])
+        return scores[best]
 
     def _tokenise(self, block: list[Example]) -> Iterator[tuple[int, list[int], list[int]]]:
         numbers, pairs = zip(*block, strict=True)
         sources, targets = map(self.subwords.encode, zip(*pairs, strict=True))
         return zip(numbers, sources, targets, strict=True)
+
+
+def _fits_length_head(source: list[int], target: list[int]) -> bool:
+    """Say whether the target's length is among those that can be predicted from the source's."""
+    return abs(len(target) - len(source)) <= MAX_LENGTH_DIFFERENCE
 
 
 def _fits_slots(source: list[int], target: list[int]) -> bool:

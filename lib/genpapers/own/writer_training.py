@@ -5,6 +5,7 @@ Each code is a token of its own, after the tokenizer's last. So no text can be t
 
 import itertools
 import math
+import random
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from genpapers.own.examples import Example, Skipped
 from genpapers.own.lines import File, as_text
 from genpapers.own.options import Options, Recipe
 from genpapers.own.subwords import learn_subwords
+from genpapers.own.task import Row, Task
 from genpapers.text import pretrained
 from genpapers.text.special import EOS
 from genpapers.text.subwords import Subwords, normalise
@@ -70,7 +72,7 @@ def train_ctrl(
     return training.train(task, texts, valid, out, options)
 
 
-class Writing(training.Task):
+class Writing(Task):
     """Trains our own language model on chunks of `window` tokens, each after its code."""
 
     kind, coded = "ctrl", True
@@ -95,10 +97,9 @@ class Writing(training.Task):
         self.settings |= {"codes": corpus.codes, "first_code": len(self.tokenizer)}
         return self.tokenizer.serialised
 
-    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[training.Row]:
-        codes, first = self.settings["codes"], self.settings["first_code"]
-        leads = {code: [*self.before_code, token] for token, code in enumerate(codes, first)}
-        streams = {code: Chunks(self.window, self.settings["end"]) for code in codes}
+    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[Row]:
+        leads = self._leads()
+        streams = {code: Chunks(self.window, self.settings["end"]) for code in leads}
         for number, (code, text) in examples:
             if code not in streams:
                 raise UserError(f"Validation, line {number}: no training text has the code {code}.")
@@ -113,10 +114,42 @@ class Writing(training.Task):
     def loss(self, model: CausalModel, *batch_and_progress: Tensor) -> dict[str, Tensor]:
         return {"loss": chunk_loss(model, batch_and_progress[0], self.window)}
 
+    def validation_loss(
+        self,
+        model: CausalModel,
+        valid: Sequence[Example],
+        batch_tokens: int,
+        most_batches: int,
+        hardware: Hardware,
+    ) -> float:
+        """Score each text alone, and each of its tokens once, its end included.
+
+        Training's chunks would not do: they repeat text, and a repeat is easy to predict.
+        """
+        leads, end, step = self._leads(), self.settings["end"], max(self.window - 1, 1)
+        pieces = []  # a code, and tokens of which all but the first are predicted
+        for _, (code, text) in valid:
+            tokens = [end, *self.tokenizer.encode([text])[0], end]
+            pieces += [(code, tokens[at : at + step + 1]) for at in range(0, len(tokens) - 1, step)]
+        random.Random(0).shuffle(pieces)
+        prompts, texts, codes_read, room = [], [], set(), batch_tokens * most_batches
+        for code, tokens in pieces:
+            if room > 0 or code not in codes_read:
+                prompts.append([*leads[code], tokens[0]])
+                texts.append(tokens[1:])
+                codes_read.add(code)
+                room -= len(tokens) - 1
+        return -sum(map(sum, model.log_probabilities(prompts, texts))) / sum(map(len, texts))
+
     def score(
         self, model: CausalModel, valid: Sequence[Example], loss: float, hardware: Hardware
     ) -> dict[str, float]:
         return {"perplexity": math.exp(min(loss, 100))}
+
+    def _leads(self) -> dict[str, list[int]]:
+        """Return the tokens that stand before each code's text."""
+        numbered = enumerate(self.settings["codes"], self.settings["first_code"])
+        return {code: [*self.before_code, token] for token, code in numbered}
 
 
 class Tuning(Writing):
@@ -155,7 +188,7 @@ class Tuning(Writing):
 
 
 class Chunks:
-    """Cuts one code's texts, with an end token between them, into whole chunks.
+    """Cuts one code's texts, with an end token between them, into whole chunks to train on.
 
     Writing starts after an end token, so where a text starts in a chunk's second half, the next
     chunk goes back to there. The last chunk is filled up from the first text.

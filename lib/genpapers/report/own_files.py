@@ -51,6 +51,10 @@ class OwnFiles:
         )
         if skipped := "; ".join(f"{why} ({n:,})" for why, n in report["skipped"].items()):
             page += notice(f"Left out of training: {skipped}.")
+        if codes := report.get("codes"):
+            counts = (f"{code} ({each['examples']:,})" for code, each in codes.items())
+            page += caption(f"Examples under each code: {', '.join(counts)}.")
+        page += "".join(map(notice, report.get("warnings", [])))
         if not report["held_out"]:
             page += notice("Too little text to hold any out: the model has read these examples.")
         rows: list[tuple[str, list[Cell]]] = [
