@@ -4,15 +4,19 @@ import __future__
 
 import ast
 import io
+import itertools
 import linecache
 import re
 import sys
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import webencodings
 
 from genpapers.course.checks import describe
 from genpapers.errors import UserError
@@ -22,14 +26,18 @@ LONGEST_FILE = 1_000_000  # characters
 
 # A line at the left margin, where a new statement may begin.
 _OPENING = re.compile(r"(?!(else|elif|except|finally)\b)[\w@]")
+# The written answer as typed: up to the last of its quotation marks before any more code.
+_WRITTEN_OPENING = re.compile(rf"""{WRITTEN}\s*=\s*[rf]?("{{3}}|'{{3}}|["']?)""")
+_CODE = re.compile(r"def \w+\(|if __name__")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file's name, and its text."""
+    """A file's name, its text, and any reason why Python could not decode it."""
 
     file: str
     text: str
+    decoding_error: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,12 +49,17 @@ class Loaded:
 
 
 def read(path: Path | zipfile.Path) -> Source:
-    """Read a file. A letter that is not UTF-8 is mostly in a comment, so it is only marked."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(LONGEST_FILE + 1)
+    """Read a file as Python does. What Python cannot decode is mostly a comment, so go on."""
+    with path.open("rb") as file:
+        content = file.read(4 * (LONGEST_FILE + 1))  # a character takes four bytes at most
+    try:
+        text, decoding_error = decode_source(content), ""
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        text, _ = webencodings.decode(content, "utf-8")
+        text, decoding_error = re.sub("\r\n?", "\n", text), str(error)
     if len(text) > LONGEST_FILE:
         raise UserError(f"{path.name} has over {LONGEST_FILE:,} characters, which is the limit.")
-    return Source(str(path), text)
+    return Source(str(path), text, decoding_error)
 
 
 def load(
@@ -60,11 +73,22 @@ def load(
     # So that a traceback quotes the text that ran, though the file has changed or is in a .zip.
     linecache.cache[source.file] = (0, None, io.StringIO(source.text).readlines(), source.file)
     statements, problems = _parse(source.text)
-    if "\N{REPLACEMENT CHARACTER}" in source.text:
-        problems["encoding"] = "The file is not saved as UTF-8, so some of its letters were lost."
+    if source.decoding_error:
+        lost = "\N{REPLACEMENT CHARACTER}" in source.text
+        problems["encoding"] = (
+            "The file is not saved as UTF-8, nor in an encoding that it declares"
+            f"{', so some of its letters were lost' * lost}. Python says: {source.decoding_error}."
+        )
+    defined_at: dict[str, int] = {}
     for statement in statements:
         line = statement.lineno
         key = getattr(statement, "name", f"line {line}")
+        if isinstance(statement, ast.FunctionDef):
+            if key in defined_at:
+                problems[f"line {line}"] = (
+                    f"Line {line} defines {key} again, replacing that of line {defined_at[key]}."
+                )
+            defined_at[key] = line
         if skipped and line in skipped:
             problems[key] = f"Line {line} was left out. {skipped[line]}"
             continue
@@ -101,7 +125,15 @@ def _parse(text: str) -> tuple[list[ast.stmt], dict[str, str]]:
                 errors.append(error)
             if lines[start].startswith("def ") or len(errors) > 200:
                 break
-        if done <= start and len(problems) < 20:
+        if done <= start and _WRITTEN_OPENING.match(lines[start]):
+            written, length = _written_as_typed(lines[start:])
+            statements += ast.parse("\n" * start + f"{WRITTEN} = {written!r}").body
+            done = start + length
+            problems[WRITTEN] = (
+                f"The written answer at line {start + 1} is not valid Python, so it was taken as "
+                "typed. Put the closing quotation marks on a line of their own."
+            )
+        elif done <= start and len(problems) < 20:
             function = re.match(r"def (\w+)", lines[start])
             line = getattr(errors[0], "lineno", None) or start + 1
             cause = getattr(errors[0], "msg", errors[0])
@@ -109,3 +141,19 @@ def _parse(text: str) -> tuple[list[ast.stmt], dict[str, str]]:
                 f"Line {line} is not valid Python: {cause}."
             )
     return statements, problems
+
+
+def _written_as_typed(lines: list[str]) -> tuple[str, int]:
+    """Return the text of a written answer that does not parse, and how many lines it takes.
+
+    >>> _written_as_typed(['WRITTEN_ANSWER = "It says "no""', "print(1)"])
+    ('It says "no"', 1)
+    """
+    block = "\n".join(itertools.takewhile(lambda line: not _CODE.match(line), lines))
+    opening = _WRITTEN_OPENING.match(block)
+    assert opening, "the first line opens the written answer"
+    quotes, text = opening[1], block[opening.end() :]
+    if quotes and quotes in text:
+        text, _, rest = text.rpartition(quotes)
+        return text, block.count("\n") + 1 - rest.count("\n")
+    return text, block.count("\n") + 1
