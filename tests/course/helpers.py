@@ -28,3 +28,10 @@ def beginning_with(text, function, line):
 
 def source(text):
     return answers.Source("answers.py", text)
+
+
+def hand_in(folder, files):
+    for name, content in files.items():
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder

@@ -1,6 +1,8 @@
 """Right answers pass, whoever wrote them; wrong ones fail, and are told why."""
 
+import math
 import random
+import re
 import shutil
 import sys
 
@@ -58,6 +60,8 @@ def test_three_wrong_answers_or_more_are_each_caught(name, function):
         assert feedback, what
         assert all(label in feedback for label in ("Input:", "Expected:", "Hint:")), what
         assert "NameError" not in feedback, what  # it must be the mistake that is caught
+        if results := re.search(r"Expected: (.*)\nGot: +(.*?)\n(Working|Hint):", feedback, re.S):
+            assert results[1] != results[2], what
 
 
 @pytest.mark.parametrize(
@@ -145,3 +149,26 @@ def test_a_shown_tensor_reads_back(values):
 def test_a_result_of_the_wrong_kind_is_named_as_such(got, problem):
     with pytest.raises(Mistake, match=problem):
         expect(got, torch.tensor([1, 2]))
+
+
+def test_a_lost_tail_can_be_seen_in_the_softmax():
+    text = changed(solved("decoding"), "nucleus", "if p == 1:", "if False:")
+    feedback = first_failure("decoding", "nucleus", text)
+    assert feedback.startswith("The wrong tokens stay, first at [0, 1].")
+    expected, got = map(eval, re.findall(r"whose softmax is\s+(.*)", feedback))
+    assert expected[0] == pytest.approx([1, math.exp(-20), math.exp(-25)], rel=1e-5, abs=0)
+    assert got == [[1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("expected", "got", "problem"),
+    [
+        (torch.zeros(200), torch.eye(200)[150], "at [150], which should be 0.0, not 1.0"),
+        ([0] * 200, [0] * 199 + [7], "199 of the result should be 0, not 7"),
+        ("a" * 400, f"{'a' * 200}b{'a' * 199}", "character 200 on, the result should be 'aaa"),
+    ],
+    ids=["tensor", "list", "string"],
+)
+def test_a_difference_is_named_where_the_results_are_too_long_to_print(expected, got, problem):
+    with pytest.raises(Mistake, match=re.escape(problem)):
+        expect(got, expected)

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from course.helpers import beginning_with, changed, solved, source
+from course.helpers import beginning_with, changed, hand_in, solved, source
 from genpapers.course import isolation, processes
 from genpapers.course.checks import prepare
 from genpapers.course.exercise import find
@@ -44,13 +44,6 @@ ACCIDENTS = {
 @pytest.fixture
 def checks():
     return [prepare(exercise, 0) for exercise in find("ctrl").exercises]
-
-
-def hand_in(folder, files):
-    for name, content in files.items():
-        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder
 
 
 def gradebook(folder, **options):
@@ -136,7 +129,7 @@ def test_a_class_is_graded_however_the_files_arrive(tmp_path):
             f"own checks/{FILE}": "",
             "own checks/more_checks.json": '{"checks": []}',
             f"twice/a/{FILE}": RIGHT,
-            f"twice/b/{FILE}": RIGHT,
+            f"twice/b/{FILE}": f"{RIGHT}# and another\n",
             "essay.pdf": b"%PDF",
             "broken.zip": b"PK",
             "huge.py": "#" * 1_000_001,
@@ -167,6 +160,19 @@ def test_a_class_is_graded_however_the_files_arrive(tmp_path):
     }.items():
         assert said in rows[student]["feedback"]
     assert sorted(folder.rglob("*")) == before
+
+
+def test_an_export_has_one_row_for_a_student_which_says_what_was_graded(tmp_path):
+    files = {
+        f"leekim_101_5001_{FILE}": changed(RIGHT, "posterior", ".log()", ""),
+        "leekim_LATE_101_5002_ctrl_answers-1.py": RIGHT,
+        "leekim_101_5003_figure.png": b"",
+    }
+    [(student, row)] = gradebook(hand_in(tmp_path / "class", files)).items()
+    assert (student, row["total"]) == ("leekim_101", "80")
+    assert f"5002_ctrl_answers-1.py, and not leekim_101_5001_{FILE}" in row["feedback"]
+    assert "labelled as late" in row["feedback"]
+    assert "another 20 points" in row["feedback"]
 
 
 def test_results_learnt_by_heart_fail_on_fresh_inputs_and_a_seed_repeats_a_grading(

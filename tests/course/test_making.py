@@ -69,6 +69,36 @@ def test_an_untouched_copy_gets_no_marks_and_a_solved_one_gets_all(name, tmp_pat
     assert (done.exit_code, done.stdout.splitlines()[-1]) == (0, "80 of 80 points")
 
 
+def test_an_empty_written_answer_brings_a_reminder_of_its_points(tmp_path):
+    (tmp_path / "ctrl_answers.py").write_text(f'{solved("ctrl")}\nWRITTEN_ANSWER = """\n"""')
+    work = Workbook(tmp_path)
+    marks = work.check()
+    assert marks.passed
+    assert "another 20 points" in str(marks)
+    assert "another 20 points" in marks._repr_html_()
+    assert work.check("window").notes == []
+    work.file.write_text(f'{solved("ctrl")}\nWRITTEN_ANSWER = "It drifts."')
+    assert work.check().notes == []
+
+
+def test_work_beside_the_stubs_raise_is_not_taken_for_no_work(tmp_path):
+    make("ctrl", tmp_path)
+    work, stub = Workbook(tmp_path), "raise NotImplementedError"
+    text = changed(work.file.read_text("utf-8"), "window", stub, f"print('here')\n    {stub}")
+    text = changed(text, "paper", stub, f"{stub}\n    return logits")
+    text = changed(text, "sign_aware", stub, "return coded_chunks([], [], 1)")
+    work.file.write_text(f"def posterior(*given): return 1\n{text}", "utf-8")
+    lines = [at for at, line in enumerate(text.splitlines(), 2) if line.strip() == stub]
+    marks = work.check()
+    _, window, paper, sign_aware, *_ = marks.exercises
+    assert [mark.status for mark in marks.exercises] == ["to do", *["FAILED"] * 3, *["to do"] * 2]
+    for mark, line in zip((sign_aware, window, paper), lines[:3], strict=True):
+        assert mark.feedback.startswith(f"Line {line} raised NotImplementedError")
+        assert "delete this line" in mark.feedback
+    assert window.feedback.endswith("Printed:  here")
+    assert "defines posterior again, replacing that of line 1" in marks.notes[0]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_docstrings_example_runs_in_the_students_file(name, tmp_path):
     make(name, tmp_path)

@@ -1,5 +1,6 @@
 """Trying one function on an exercise's cases, and saying what went wrong."""
 
+import ast
 import copy
 import inspect
 import linecache
@@ -94,13 +95,18 @@ def attempt(check: Check, trial: Trial, function: Callable[..., Any], file: str)
         else:
             expect(watched(*trial.arguments, **trial.keywords), trial.expected)
     except NotImplementedError as error:
-        return NOT_STARTED if trial is check.trials[0] else _crashed(trial, error, file)
+        if _is_stub(function):
+            return NOT_STARTED
+        problem = describe(error, file)
+        if "raise NotImplementedError" in problem:
+            problem += "\nOnce that function is written, delete this line and return the result."
+        return feedback(trial, Mistake(problem))
     except _Borrowed as borrowed:
         return f"It calls the library's {borrowed}, which earns nothing. Write your own."
     except Mistake as mistake:
         return feedback(trial, mistake)
     except BaseException as error:  # even sys.exit() is only this exercise's failure
-        return _crashed(trial, error, file)
+        return feedback(trial, Mistake(describe(error, file)))
     return None
 
 
@@ -128,8 +134,16 @@ def describe(error: BaseException, file: str) -> str:
     return f"{textwrap.fill(f'Line {lines[-1]} raised {message}', 90)}\n    {code}"
 
 
-def _crashed(trial: Trial, error: BaseException, file: str) -> str:
-    return feedback(trial, Mistake(describe(error, file)))
+def _is_stub(function: Callable[..., Any]) -> bool:
+    """Say whether a function is as it was handed out: one `raise`, after any docstring."""
+    try:
+        definition = ast.parse(inspect.getsource(function)).body[0]
+    except (OSError, TypeError, SyntaxError):  # it was made in some other way than by a plain def
+        return False
+    if not isinstance(definition, ast.FunctionDef):
+        return False
+    code = definition.body[1:] if ast.get_docstring(definition) else definition.body
+    return len(code) == 1 and isinstance(code[0], ast.Raise)
 
 
 class _Borrowed(Exception):
@@ -186,7 +200,8 @@ def _expect_gradients(result: Tensor, leaves: list[Tensor]) -> None:
             raise Mistake(
                 "No gradient flows back to an argument, so no model could learn from this.\n"
                 "item(), tolist() and torch.tensor() all cut the path; torch.stack does not.",
-                got=show(result),
+                "a result whose backward() reaches every floating-point argument",
+                f"{show(result)}, whose backward() does not",
             )
         if result.isfinite().all() and not leaf.grad.isfinite().all():
             raise Mistake("Its gradient is infinite or NaN, which would wreck a training.")

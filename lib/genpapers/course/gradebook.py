@@ -9,6 +9,7 @@ import secrets
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from genpapers.course import isolation, private, submissions
@@ -43,13 +44,15 @@ def grade(
     handed_in = submissions.collect(folder)
     assignment = find(name or submissions.guess_assignment(handed_in))
     seed = secrets.randbelow(10**9) if seed is None else seed
-    exercises = assignment.exercises + private.load(private_file, assignment)
-    checks = [prepare(exercise, seed) for exercise in exercises]
+    extra = private.load(private_file, assignment)
+    assignment = replace(assignment, exercises=assignment.exercises + extra)
+    checks = [prepare(exercise, seed) for exercise in assignment.exercises]
 
     sources: dict[str, Source | UserError] = {}
+    notes: dict[str, list[str]] = {}
     for submission in handed_in:
         try:
-            sources[submission.student] = submission.read(assignment.name)
+            sources[submission.student], notes[submission.student] = submission.choose(assignment)
         except UserError as error:
             sources[submission.student] = error
     _refuse_if_checks_are_missing([s for s in sources.values() if isinstance(s, Source)], checks)
@@ -60,8 +63,9 @@ def grade(
             log.info("%s: not graded. %s", student, source)
             return Marks([Mark(c.name, c.points, "Not graded.") for c in checks], [str(source)])
         marks = isolation.mark(source, checks, seconds)
-        log.info("%s: %d of %d", student, marks.earned, marks.possible)
-        return marks
+        score = f"{marks.earned} of {marks.possible}"
+        log.info("%s: %s", student, " ".join([f"{score}.", *notes[student]]))
+        return replace(marks, notes=notes[student] + marks.notes).with_reminder()
 
     with ThreadPoolExecutor(jobs or min(os.cpu_count() or 1, 4)) as pool:
         grades = dict(zip(sources, pool.map(mark, sources), strict=True))
@@ -72,7 +76,9 @@ def grade(
 def _refuse_if_checks_are_missing(sources: Sequence[Source], checks: Sequence[Check]) -> None:
     """Forgetting the private file would silently take its points from the whole class."""
     headings = (set(re.findall(r"^# Exercise \d+: (\w+),", s.text, re.MULTILINE)) for s in sources)
-    counts = Counter(name for own in headings for name in own - {check.name for check in checks})
+    counts = Counter(
+        name for names in headings for name in names - {check.name for check in checks}
+    )
     if missing := sorted(name for name, count in counts.items() if 2 * count > len(sources)):
         raise UserError(
             f"Most submissions have exercises that these checks lack: {', '.join(missing)}. "

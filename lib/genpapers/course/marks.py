@@ -1,10 +1,12 @@
 """The marks of one file, as text and as HTML."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
+from genpapers.course.answers import WRITTEN
 from genpapers.course.checks import NOT_STARTED
+from genpapers.course.exercise import WRITTEN_POINTS
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ class Marks:
     @property
     def passed(self) -> bool:
         return not any(mark.feedback for mark in self.exercises)
+
+    def with_reminder(self) -> "Marks":
+        """Return these marks with a note on the written question, if it has no answer."""
+        reminder = (
+            f"The written question is worth another {WRITTEN_POINTS} points, "
+            f"and {WRITTEN} holds no text."
+        )
+        return self if self.written else replace(self, notes=[*self.notes, reminder])
 
     def __str__(self) -> str:
         width, lines = max(len(mark.name) for mark in self.exercises), []

@@ -3,13 +3,14 @@
 import math
 import numbers
 import reprlib
+from itertools import zip_longest
 from typing import Any
 
 import torch
 from torch import Tensor
 
 RELATIVE, ABSOLUTE = 1e-4, 1e-4  # wider than float32's rounding, in any order of summing
-MOST_SHOWN = 120  # entries of a tensor
+MOST_SHOWN = 120  # entries of a tensor, a list or a string
 ONE_LINE = 72  # characters
 
 
@@ -40,6 +41,8 @@ def show(value: Any) -> str:
         short = sum(map(len, items)) <= ONE_LINE or not isinstance(value[0], list | Tensor)
         inside = ", ".join(items) if short else ",\n".join(items)
         return hang("[", inside) + "]" if isinstance(value, list) else hang("(", inside) + ")"
+    if isinstance(value, str) and len(value) <= MOST_SHOWN:
+        return repr(value)
     return reprlib.repr(value)
 
 
@@ -97,7 +100,13 @@ def _difference(got: Any, expected: Any, values: bool, what: str) -> str | None:
         same = got == expected
     else:
         return f"{what} should be {_kind(expected)}, not {_kind(got)}"
-    return None if same or not values else f"{what} is not the one expected"
+    if same or not values:
+        return None
+    if isinstance(expected, str):
+        place = next(at for at, (g, e) in enumerate(zip_longest(got, expected)) if g != e)
+        got, expected = got[place : place + 20], expected[place : place + 20]
+        what = f"from character {place} on, {what}"
+    return f"{what} should be {show(expected)}, not {show(got)}"
 
 
 def _tensor_difference(got: Any, expected: Tensor, values: bool, what: str) -> str | None:
@@ -120,6 +129,9 @@ def _tensor_difference(got: Any, expected: Tensor, values: bool, what: str) -> s
     if not wrong.any():
         return None
     place = wrong.nonzero()[0].tolist()
+    if expected.numel() > MOST_SHOWN:  # so that neither is printed
+        right, given = (show(tensor[tuple(place)].item()) for tensor in (expected, got))
+        return f"{what} is first wrong at {place}, which should be {right}, not {given}"
     return f"{what} is first wrong at {place}" if place else f"{what} is not the one expected"
 
 

@@ -39,7 +39,8 @@ class Workbook:
             raise UserError(f"No exercise is named {unknown[0]!r}. They are: {', '.join(known)}.")
         checks = [prepare(e, PRACTICE_SEED) for e in exercises if e.name in (names or known)]
         checks += [check for check in frozen if check.name in (names or known)]
-        return isolation.mark(answers.read(self.file), checks, seconds)
+        marks = isolation.mark(answers.read(self.file), checks, seconds)
+        return marks if names else marks.with_reminder()
 
     def functions(self) -> dict[str, Callable[..., Any]]:
         """Return the student's functions by name, to call or to step through."""

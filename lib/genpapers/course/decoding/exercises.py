@@ -169,19 +169,21 @@ def same_but_for_ties(function: Callable, expected: Tensor, logits: Tensor, p: f
 
 
 def _expect_softmax(got: Tensor, expected: Tensor) -> None:
-    ours, theirs = got.double().softmax(-1), expected.double().softmax(-1)
-    if not torch.allclose(ours, theirs, rtol=1e-3, atol=0):
-        same_tokens = torch.equal(ours > 0, theirs > 0)
+    got_shares, expected_shares = got.double().softmax(-1), expected.double().softmax(-1)
+    wrong = ~torch.isclose(got_shares, expected_shares, rtol=1e-3, atol=0)
+    if wrong.any():
+        misplaced = (got_shares > 0) != (expected_shares > 0)
         problem = (
-            "The softmax is not the one expected." if same_tokens else "The wrong tokens stay."
+            f"The wrong tokens stay, first at {misplaced.nonzero()[0].tolist()}."
+            if misplaced.any()
+            else f"The softmax is first wrong at {wrong.nonzero()[0].tolist()}."
         )
-        raise Mistake(
-            problem,
-            *(
-                f"{show(u)}\nwhose softmax is\n{show(u.softmax(-1).round(decimals=4).tolist())}"
-                for u in (expected, got)
-            ),
-        )
+        raise Mistake(problem, _with_softmax(expected), _with_softmax(got))
+
+
+def _with_softmax(logits: Tensor) -> str:
+    """Show logits and their softmax, in significant digits, so that a tiny share is not 0."""
+    return f"{show(logits)}\nwhose softmax is\n{show(logits.double().softmax(-1).tolist())}"
 
 
 def in_proportion(function: Callable, expected: Tensor, weights: Tensor, generator: Any) -> None:
