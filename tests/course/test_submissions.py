@@ -111,13 +111,14 @@ def test_every_student_has_a_row_and_no_tool_has(tmp_path):
             {"Week 3_klee": RIGHT},
         ),
         ({f"kim_{FILE}": RIGHT, "kim_glat_answers_old.py": OLD, "kim.pdf": ""}, {"kim": RIGHT}),
+        ({"kim.zip": zipped({FILE: RIGHT}), "kim.pdf": ""}, {"kim": RIGHT}),
         ({"kim.py": RIGHT, "kim.zip": zipped({FILE: OLD})}, {"kim.py": RIGHT, "kim.zip": OLD}),
         (
             {f"hw_1_{number}_work/{FILE}": RIGHT for number in range(5)},
             {f"hw_1_{number}_work": RIGHT for number in range(5)},
         ),
     ],
-    ids=["Canvas", "Moodle", "Blackboard", "loose files", "namesakes", "no platform"],
+    ids=["Canvas", "Moodle", "Blackboard", "loose files", "an essay", "namesakes", "no platform"],
 )
 def test_uploads_are_joined_if_they_are_one_students(files, rows, tmp_path):
     assert chosen(tmp_path, files) == rows

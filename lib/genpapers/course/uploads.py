@@ -36,9 +36,10 @@ class Upload:
 
 def by_student(entries: Sequence[Path]) -> dict[str, list[Upload]]:
     """Return each student's uploads. Every entry is in exactly one list."""
-    code = (entry for entry in entries if _holds_files(entry) or entry.suffix.lower() == ".py")
+    code = [entry for entry in entries if _holds_files(entry) or entry.suffix.lower() == ".py"]
     from_canvas = Counter(_student(match) for e in code if (match := _CANVAS.fullmatch(e.name)))
     # Namesakes may each hand in a folder or an archive, so only a platform's names join those.
+    with_code = Counter(map(_plain_name, code))
     groups: dict[tuple[str, Path | None], list[Upload]] = defaultdict(list)
     for entry in entries:
         canvas = _CANVAS.fullmatch(entry.name)
@@ -50,9 +51,9 @@ def by_student(entries: Sequence[Path]) -> dict[str, list[Upload]]:
             upload = Upload(entry, parts["file"], order, late=bool(parts.get("late")))
             groups[_student(match), None].append(upload)
         else:
-            stem = entry.name if entry.is_dir() else _ASSIGNMENT_ENDING.sub("", entry.stem)
-            key = (stem or entry.name, entry if _holds_files(entry) else None)
-            groups[key].append(Upload(entry, entry.name))
+            student = _plain_name(entry)
+            apart = _holds_files(entry) and with_code[student] > 1
+            groups[student, entry if apart else None].append(Upload(entry, entry.name))
     namesakes = Counter(student for student, _ in groups)
     students: dict[str, list[Upload]] = defaultdict(list)
     for (student, _), uploads in groups.items():
@@ -63,6 +64,13 @@ def by_student(entries: Sequence[Path]) -> dict[str, list[Upload]]:
 def _student(match: re.Match[str]) -> str:
     """Return the part of a platform's name that all of one student's uploads share."""
     return match["name"] + match.groupdict().get("id", "")
+
+
+def _plain_name(entry: Path) -> str:
+    """Return the student that an entry is named after, where no platform has named it."""
+    if entry.is_dir():
+        return entry.name
+    return _ASSIGNMENT_ENDING.sub("", entry.stem) or entry.stem
 
 
 def _holds_files(entry: Path) -> bool:
