@@ -122,6 +122,12 @@ def test_an_empty_prompt_starts_a_new_text(small):
     assert generate(ours, [], 8, Strategy()) == []
 
 
+@pytest.mark.parametrize("prompts", ["The sea", ["The sea"], [3, 4]])
+def test_prompts_are_lists_of_token_ids(small, prompts):
+    with pytest.raises(UserError, match="Each prompt takes a list of token ids"):
+        generate(small[0], prompts, 8, Strategy())
+
+
 def test_the_context_can_be_filled_but_not_passed(small):
     assert len(generate(small[0], [[1] * 30], 3, Strategy(banned=(END,)))[0]) == 3
     for prompt, limit in ((30, 4), (33, 1), (1, 10**9)):

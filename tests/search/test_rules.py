@@ -6,6 +6,7 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
+from genpapers.errors import UserError
 from genpapers.search import bans, rules
 from genpapers.search.sampling import draw
 from genpapers.search.steps import NOTHING
@@ -71,3 +72,17 @@ def test_blocking_agrees_with_transformers_and_ignores_padding(history, n, paddi
 def test_the_extreme_draws_never_take_a_token_that_is_out(uniform, monkeypatch):
     monkeypatch.setattr(torch, "rand", lambda *shape, generator: torch.full(shape, uniform))
     assert int(draw(torch.tensor([[0.0, 0.3, 0.0, 0.3, 0.0]]), torch.Generator())) in (1, 3)
+
+
+def test_a_running_total_that_rounding_has_moved_draws_no_banned_token(monkeypatch):
+    weights = torch.tensor([[0.0, 0.3, 0.0, 0.0, 0.7, 0.0]]).expand(2000, -1)
+    totals = weights.cumsum(-1) + 0.02 * torch.randn(weights.shape)
+    monkeypatch.setattr(torch.Tensor, "cumsum", lambda *_: totals)
+    drawn = draw(weights, torch.Generator().manual_seed(0))
+    assert set(drawn.tolist()) == {1, 4}
+    assert (drawn == 1).float().mean() == pytest.approx(0.3, abs=0.04)
+
+
+def test_text_is_no_list_of_tokens_to_ban():
+    with pytest.raises(UserError, match="list of token ids"):
+        bans.ban(SIX, "man")

@@ -176,9 +176,23 @@ def test_banning_every_token_is_refused(search, bans):
         ({"beam": 2, "top_k": 3}, 3, "not both"),
         ({"block": 0}, 3, "1 token or longer"),
         ({"banned": (4,)}, 3, "Cannot ban token 4"),
+        ({"alpha": 0, "narrowing": True}, 3, "only on a beam"),
+        ({"alpha": 0.6}, 3, "only on a beam"),
+        ({"narrowing": True, "nucleus": 0.9}, 3, "only on a beam"),
+        ({"beam": 2, "narrowing": "no"}, 3, "narrowing must be True or False"),
+        ({"beam": 2.5}, 3, "beam must be a whole number"),
+        ({"beam": None}, 3, "beam must be a whole number"),
+        ({"block": "2"}, 3, "block must be a whole number"),
+        ({"nucleus": "0.9"}, 3, "nucleus must be a number"),
+        *(({"banned": b}, 3, "list of token ids") for b in ("man", b"a", ["man"], 0, [1.5])),
         ({}, 0, "limit of 1 token or more"),
     ],
 )
 def test_a_bad_setting_is_named(settings, limit, message):
     with pytest.raises(UserError, match=message):
         decode(Strategy(**settings), [[5]], limit)
+
+
+def test_banned_ids_may_come_in_any_collection():
+    for banned in ([1, 2], iter([1, 2]), torch.tensor([1, 2])):
+        assert {Strategy(banned=banned)} == {Strategy(banned=(1, 2))}

@@ -82,7 +82,7 @@ def beam(bench: DecodingBench) -> Systems:
     """Beam width with and without normalisation, n-gram blocking, and minimum Bayes risk."""
     model = bench.translator()
     systems = {
-        (name, str(width)): Translations(model, Strategy(beam=width, alpha=alpha))
+        (name, str(width)): Translations(model, Strategy(width, alpha) if width > 1 else GREEDY)
         for name, alpha in (("beam_raw", 0.0), ("beam", 1.0))
         for width in bench.sweep("beam_widths", bench.setup.beam_widths)
     }

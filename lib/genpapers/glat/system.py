@@ -66,7 +66,8 @@ class System:
         if isinstance(self.model, OnePass):
             return unpad(self._fill_slots(self.model, source, lengths))
         limits = [self.limit(len(sentence)) for sentence in sources]  # its own, not the batch's
-        return translate(self.model, source, limits, Strategy(beam=self.how.beam, narrowing=True))
+        strategy = Strategy(beam=self.how.beam, narrowing=self.how.beam > 1)
+        return translate(self.model, source, limits, strategy)
 
     def _fill_slots(
         self, model: OnePass, source: torch.Tensor, given: list[int] | None

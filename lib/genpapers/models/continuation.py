@@ -7,7 +7,7 @@ from torch import Tensor
 
 from genpapers.models.attention import KeysValues
 from genpapers.models.causal import CausalModel
-from genpapers.search.steps import NOTHING
+from genpapers.search.steps import NOTHING, token_ids
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences
 
@@ -96,6 +96,7 @@ def generate(
     model: CausalModel, prompts: Sentences, limit: int, strategy: Strategy, seed: int = 0
 ) -> list[list[int]]:
     """Continue each prompt by `limit` tokens at most, without the token that ends a text."""
+    prompts = [list(token_ids(prompt, "Each prompt")) for prompt in prompts]
     generator = torch.Generator().manual_seed(seed)
     outputs: list[list[int]] = []
     for part in _parts(model, prompts, limit, strategy.beam):

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 
 from genpapers.errors import UserError
-from genpapers.search.steps import NOTHING
+from genpapers.search.steps import NOTHING, token_ids
 
 
 def ban(scores: Tensor, tokens: Sequence[int]) -> Tensor:
     """Forbid these tokens in every row of (rows, vocabulary)."""
+    tokens = token_ids(tokens, "ban")
     if unknown := [token for token in tokens if not 0 <= token < scores.size(1)]:
         raise UserError(f"Cannot ban token {unknown[0]}: ids run from 0 to {scores.size(1) - 1}.")
     return scores.index_fill(1, torch.tensor(tokens, device=scores.device).long(), -torch.inf)

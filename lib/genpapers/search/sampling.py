@@ -17,7 +17,11 @@ def draw(weights: Tensor, generator: torch.Generator) -> Tensor:
     """
     totals = weights.cumsum(-1)
     share = 1 - torch.rand(len(weights), 1, generator=generator).to(weights.device)
-    return torch.searchsorted(totals, share * totals[:, -1:])[:, 0]
+    drawn = torch.searchsorted(totals, share * totals[:, -1:])  # (rows, 1)
+    # A GPU adds in parallel, so rounding can move its running total at a weight of zero.
+    if (impossible := weights.gather(1, drawn) == 0).any():
+        drawn = torch.where(impossible, weights.argmax(-1, keepdim=True), drawn)
+    return drawn[:, 0]
 
 
 def sample(

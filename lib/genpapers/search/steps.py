@@ -1,6 +1,9 @@
 """All that a search knows of a model."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+import operator
+import reprlib
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 import torch
@@ -53,6 +56,21 @@ def check_limits(limits: Sequence[int], prompts: Tensor) -> None:
     """Refuse limits that no search can keep."""
     if len(limits) != len(prompts) or min(limits, default=1) < 1:
         raise UserError(f"Each of the {len(prompts)} rows needs a limit of 1 token or more.")
+
+
+def token_ids(tokens: Iterable[int], name: str) -> tuple[int, ...]:
+    """Return the ids in the argument `name`, refusing text and a single number in their place.
+
+    >>> token_ids([5, 6], "banned")
+    (5, 6)
+    """
+    if not isinstance(tokens, str | bytes):
+        with contextlib.suppress(TypeError):
+            return tuple(map(operator.index, tokens))
+    raise UserError(
+        f"{name} takes a list of token ids, as a tokenizer's `encode` gives them; "
+        f"got {reprlib.repr(tokens)}."
+    )
 
 
 def all_banned() -> UserError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral, Real
 
 import torch
 from torch import Tensor
@@ -11,10 +12,15 @@ from genpapers.search import bans, rules
 from genpapers.search.beam import beam_search
 from genpapers.search.greedy import greedy_search
 from genpapers.search.sampling import sample
-from genpapers.search.steps import Steps, all_banned
+from genpapers.search.steps import Steps, all_banned, token_ids
 
 # In the order that transformers applies them. Each sees the renormalised result of the last.
 RESHAPING = ("temperature", "top_k", "nucleus", "min_p", "typical", "epsilon", "eta")
+_KINDS = {
+    **dict.fromkeys(("beam", "block"), (Integral, "a whole number")),
+    **dict.fromkeys(("alpha", *RESHAPING), (Real, "a number")),
+    "narrowing": (bool, "True or False"),
+}
 
 
 @dataclass(frozen=True)
@@ -22,9 +28,9 @@ class Strategy:
     """Greedy search by default. Any of `RESHAPING` makes it sample; temperature 1 is pure sampling.
 
     Attributes:
-        beam: the width. `alpha` and `narrowing` are those of `beam_search`.
+        beam: the width. `alpha` and `narrowing` are those of `beam_search`, and need 2 or more.
         block: no n-gram of this length may occur twice, the prompt included.
-        banned: tokens that may never be written.
+        banned: the ids of tokens that may never be written.
     """
 
     beam: int = 1
@@ -41,6 +47,13 @@ class Strategy:
     eta: float | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "banned", token_ids(self.banned, "Strategy's banned"))
+        for name, (kind, description) in _KINDS.items():
+            value = getattr(self, name)
+            if value is not getattr(Strategy, name) and not isinstance(value, kind):
+                raise UserError(f"{name} must be {description}; got {value!r}.")
+        if self.beam == 1 and (self.alpha != 1 or self.narrowing):
+            raise UserError("alpha and narrowing act only on a beam. Set beam to 2 or more.")
         if self.samples and self.beam != 1:
             raise UserError(f"Choose a beam or a sampling rule ({', '.join(RESHAPING)}), not both.")
 
