@@ -1,7 +1,5 @@
 """Our GPT-2 and our searches, against transformers: on small random weights, and on real ones."""
 
-import json
-
 import pytest
 import torch
 import transformers
@@ -139,24 +137,6 @@ def test_small_batches_give_the_same_outputs(small, monkeypatch):
     whole = generate(small[0], small[2], 6, Strategy(beam=2))
     monkeypatch.setattr(continuation, "CACHE_BYTES", 20_000)
     assert generate(small[0], small[2], 6, Strategy(beam=2)) == whole
-
-
-@pytest.mark.parametrize(
-    ("file", "change", "message"),
-    [
-        ("config.json", {"activation_function": "relu"}, "activation_function is 'relu'"),
-        ("config.json", {"n_layer": 3}, "Missing key"),
-        ("config.json", {"n_embd": "16"}, "Check config.json"),
-        ("model.safetensors", None, "holds no GPT-2"),
-    ],
-)
-def test_a_folder_with_another_model_is_refused(small, tmp_path, file, change, message):
-    for path in small[3].iterdir():
-        (tmp_path / path.name).write_bytes(path.read_bytes())
-    content = json.loads((tmp_path / file).read_bytes()) | change if change else "cut short"
-    (tmp_path / file).write_text(json.dumps(content))
-    with pytest.raises(UserError, match=message):
-        gpt2.load(tmp_path)
 
 
 @torch.inference_mode()

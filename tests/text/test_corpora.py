@@ -1,36 +1,25 @@
-import functools
 import hashlib
-import http.server
-import threading
+import os
 
 import pytest
 
 from genpapers.cli.fetch import fetch_corpora
 from genpapers.errors import UserError
-from genpapers.text import corpora, parallel
+from genpapers.text import corpora, downloads, parallel
 
 CONTENT = b"a small corpus\n"
 
 
 @pytest.fixture
-def served(tmp_path, monkeypatch):
+def served(site, tmp_path, monkeypatch):
     """A registry of one file, whose address is a server on this machine."""
-    (tmp_path / "site").mkdir()
-    file = tmp_path / "site" / "train.txt"
+    file = site.folder / "train.txt"
     file.write_bytes(CONTENT)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=file.parent)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        entry = {
-            "url": f"http://127.0.0.1:{server.server_port}/train.txt",
-            "sha256": hashlib.sha256(CONTENT).hexdigest(),
-        }
-        registry = {"toy": {"licence": "none", "files": {"train.txt": entry}}}
-        monkeypatch.setattr(corpora, "registry", lambda: registry)
-        monkeypatch.setattr(corpora, "DATA", tmp_path / "data")
-        monkeypatch.delenv(corpora.OFFLINE_FOLDER, raising=False)
-        yield file
-        server.shutdown()
+    entry = {"url": f"{site.url}/train.txt", "sha256": hashlib.sha256(CONTENT).hexdigest()}
+    registry = {"toy": {"licence": "none", "files": {"train.txt": entry}}}
+    monkeypatch.setattr(corpora, "registry", lambda: registry)
+    monkeypatch.setattr(corpora, "DATA", tmp_path / "data")
+    return file
 
 
 def test_first_use_downloads_and_second_use_does_not(served):
@@ -53,18 +42,20 @@ def test_a_wrong_download_is_discarded(served, tmp_path):
     assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
 
 
-def test_a_connection_that_breaks_halfway_leaves_nothing_and_is_tried_again(
-    served, tmp_path, monkeypatch
-):
-    def send_half(handler, source, connection):
-        connection.write(source.read(len(CONTENT) // 2))
-
-    with monkeypatch.context() as patch:
-        patch.setattr(http.server.SimpleHTTPRequestHandler, "copyfile", send_half)
-        with pytest.raises(UserError, match=r"toy/train\.txt could not be downloaded.*Try again"):
-            corpora.locate("toy", "train.txt")
+@pytest.mark.parametrize("fault", ["busy", "half", "silence", "login page"])
+def test_a_download_is_tried_again_and_a_failed_one_leaves_nothing(served, site, tmp_path, fault):
+    site.faults = [fault] * (2 * len(downloads.PAUSES) + 1)
+    with pytest.raises(UserError, match=r"^The corpus file toy/train\.txt could not be.*DIR\.$"):
+        corpora.locate("toy", "train.txt")
     assert not [path for path in (tmp_path / "data").rglob("*") if path.is_file()]
     assert corpora.locate("toy", "train.txt").read_bytes() == CONTENT
+    assert not site.faults
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no file modes")
+def test_others_can_read_what_is_fetched_to_a_shared_drive(served, tmp_path, usual_umask):
+    fetch_corpora(tmp_path / "drive", [])
+    assert (tmp_path / "drive/toy/train.txt").stat().st_mode & 0o777 == 0o644
 
 
 def test_a_download_that_was_damaged_later_is_fetched_again(served):
@@ -74,7 +65,9 @@ def test_a_download_that_was_damaged_later_is_fetched_again(served):
 
 def test_an_unreachable_file_names_its_address_and_the_way_out(served):
     served.unlink()
-    with pytest.raises(UserError, match=r"could not be downloaded from http.*GENPAPERS_CORPORA"):
+    with pytest.raises(
+        UserError, match=r"could not be downloaded from http.*404.*GENPAPERS_CORPORA"
+    ):
         corpora.locate("toy", "train.txt")
 
 

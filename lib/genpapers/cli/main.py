@@ -69,15 +69,19 @@ def experiment(
 def fetch(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     corpus: Annotated[
-        list[str] | None, typer.Option(help="Only this corpus, and no model. May be repeated.")
+        list[str] | None, typer.Option(help="Only this corpus. May be repeated.")
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="Only this model. May be repeated.")
     ] = None,
 ) -> None:
     """Download the corpora and GPT-2 into DIR, for a machine that is offline."""
     from genpapers.cli.fetch import fetch_corpora, fetch_models
 
-    fetch_corpora(folder, corpus or [])
-    if not corpus:
-        fetch_models(folder)
+    if corpus or not model:
+        fetch_corpora(folder, corpus or [])
+    if model or not corpus:
+        fetch_models(folder, model or [])
     print(folder.resolve())
 
 

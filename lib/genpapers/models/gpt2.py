@@ -1,13 +1,9 @@
 """GPT-2 (Radford et al., 2019), built from our own block, and the loading of its weights."""
 
 import functools
-import json
 import re
 from pathlib import Path
-from typing import Any
 
-import safetensors
-import safetensors.torch
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -16,6 +12,7 @@ from genpapers.errors import UserError
 from genpapers.models.causal import CausalModel
 from genpapers.models.packed import PackedLinear, fix
 from genpapers.models.transformer import Block, Size
+from genpapers.text import model_folder, pretrained
 
 # The published names of the weights, and ours.
 _NAMES = {
@@ -30,14 +27,22 @@ _NAMES = {
     "mlp.c_fc": "feed_forward.function.widen",
     "mlp.c_proj": "feed_forward.function.narrow",
 }
-# Settings that a config.json may change, and that this class cannot follow.
-_ASSUMED = {
-    "model_type": "gpt2",
-    "activation_function": "gelu_new",
-    "layer_norm_epsilon": 1e-5,
-    "scale_attn_weights": True,
-    "scale_attn_by_inverse_layer_idx": False,
-    "tie_word_embeddings": True,
+# The values of config.json that this class computes exactly. The activations are all one formula.
+_SUPPORTED: dict[str, list[object]] = {
+    "model_type": ["gpt2"],
+    "activation_function": [
+        "gelu_new",
+        "gelu_pytorch_tanh",
+        "gelu_python_tanh",
+        "gelu_fast",
+        "gelu_accurate",
+    ],
+    "layer_norm_epsilon": [1e-5],
+    "scale_attn_weights": [True],
+    "scale_attn_by_inverse_layer_idx": [False],
+    "add_cross_attention": [False],
+    "quantization_config": [None],
+    "auto_map": [None],  # it names code of the model's own, which is never run
 }
 
 
@@ -72,37 +77,33 @@ class GPT2(CausalModel):
 
 
 def load(folder: Path) -> GPT2:
-    """Read a folder with the `config.json` and `model.safetensors` that transformers writes."""
-    try:
-        config = json.loads((folder / "config.json").read_bytes())
-        weights = _rename(safetensors.torch.load_file(folder / "model.safetensors"))
-        for name, assumed in _ASSUMED.items():
-            if config.get(name, assumed) != assumed:
-                raise ValueError(f"its {name} is {config[name]!r}, not {assumed!r}")
-        with torch.device("meta"):  # no random weights are needed
-            model = _build(config)
-        model.load_state_dict(weights, assign=True)
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise UserError(
-            f"{folder} holds no GPT-2 that can be read. Check config.json against "
-            f"model.safetensors: {cause}"
-        ) from error
+    """Let transformers read a GPT-2's folder, and move the weights into our faster class."""
+    import transformers  # not at the top: it takes seconds, and few runs need it
+
+    settings = model_folder.read_settings(folder / "config.json")
+    for name, values in _SUPPORTED.items():
+        if settings.get(name, values[0]) not in values:
+            raise UserError(
+                f"{folder} holds no GPT-2 that genpapers can compute: its {name} is "
+                f"{settings[name]!r}, not {' or '.join(map(repr, values))}."
+            )
+    published = model_folder.read_model(transformers.GPT2LMHeadModel, folder, settings)
+    if not published.lm_head.weight.equal(published.transformer.wte.weight):
+        raise UserError(f"{folder} has an LM head of its own; genpapers needs tie_word_embeddings.")
+    config, width = published.config, published.config.n_embd
+    size = Size(width, config.n_head, config.n_inner or 4 * width, 0, config.n_layer)
+    end = pretrained.end_token(folder, config.vocab_size, config.eos_token_id)
+    with torch.device("meta"):  # no random weights are needed
+        model = GPT2(config.vocab_size, size, config.n_positions, end)
+    model.load_state_dict(_rename(published.transformer.state_dict()), assign=True)
     return model.eval()
-
-
-def _build(config: dict[str, Any]) -> GPT2:
-    width = config["n_embd"]
-    size = Size(width, config["n_head"], config.get("n_inner") or 4 * width, 0, config["n_layer"])
-    return GPT2(config["vocab_size"], size, config["n_positions"], config["eos_token_id"])
 
 
 def _rename(published: dict[str, Tensor]) -> dict[str, Tensor]:
     pattern = re.compile(rf"\b({'|'.join(map(re.escape, _NAMES))})\b")
     weights = {}
     for name, weight in published.items():
-        if not name.endswith((".attn.bias", ".attn.masked_bias", "lm_head.weight")):  # masks, a tie
-            ours = pattern.sub(lambda found: _NAMES[found[0]], name.removeprefix("transformer."))
-            is_matrix = ours.startswith("blocks") and weight.ndim == 2  # stored as (in, out)
-            weights[ours] = (weight.T.contiguous() if is_matrix else weight).float()
+        ours = pattern.sub(lambda match: _NAMES[match[0]], name)
+        is_matrix = ours.startswith("blocks") and weight.ndim == 2  # stored as (in, out)
+        weights[ours] = weight.T.contiguous() if is_matrix else weight
     return weights

@@ -26,7 +26,7 @@ from genpapers.own.lines import File, as_text
 from genpapers.own.options import Options, Recipe
 from genpapers.own.subwords import learn_subwords
 from genpapers.own.task import Row, Task
-from genpapers.text import pretrained
+from genpapers.text import model_folder, pretrained
 from genpapers.text.special import EOS
 from genpapers.text.subwords import Subwords, normalise
 from genpapers.training.device import Hardware
@@ -160,13 +160,12 @@ class Tuning(Writing):
     ) -> None:
         super().__init__(size, names, paragraphs, code)
         model, self.start, self.tokenizer = gpt2.load(start), start, pretrained.Tokenizer(start)
-        if len(self.tokenizer) > len(model.words.weight):
-            raise UserError(f"The tokenizer in {start} has more tokens than its model.")
+        checksums = " ".join(map(sha256, model_folder.weight_files(start)))
         self.window = min(self.window, model.context - 1)
         self.before_code = [model.start]  # `codes.lead` says why
         self.recipe = Recipe(model.size, 0, 5e-4, 528, TUNING_TOKENS[size], 2, weight_decay=0.01)
         self.settings = {
-            "gpt2": {"context": model.context, "sha256": sha256(start / "model.safetensors")},
+            "gpt2": {"context": model.context, "sha256": checksums},
             "end": model.end,
             "reads": min(GPT2_READS, model.context),
             "first_code": len(model.words.weight),

@@ -1,15 +1,19 @@
 """The registry of real corpora (`data/corpora.json`), and checked access to their files."""
 
 import functools
+import hashlib
+import io
 import json
+import logging
 import os
 from pathlib import Path
 from typing import Any
 
 from genpapers.errors import UserError
-from genpapers.files import DATA, IN_CHECKOUT, sha256
+from genpapers.files import DATA, IN_CHECKOUT, sha256, write_atomically
+from genpapers.text.downloads import OFFLINE_FOLDER, WrongChecksum, with_retries
 
-OFFLINE_FOLDER = "GENPAPERS_CORPORA"
+log = logging.getLogger(__name__)
 
 
 @functools.cache
@@ -45,19 +49,21 @@ def locate(corpus: str, name: str) -> Path:
 def download(folder: Path, corpus: str, name: str) -> Path:
     """Download one corpus file into `folder/corpus`, unless a right copy is there."""
     import pooch
-    import requests
 
-    file = registry()[corpus]["files"][name]
-    try:
-        return Path(pooch.retrieve(file["url"], file["sha256"], name, folder / corpus))
-    except requests.RequestException as error:
-        cause = f"could not be downloaded from {file['url']} ({type(error).__name__})"
-    except ValueError:  # pooch's report of a wrong hash
-        cause = f"came from {file['url']} with the wrong checksum, and was discarded"
-    raise UserError(
-        f"The corpus file {corpus}/{name} {cause}. Try again, or run `genpapers fetch DIR` on a "
-        f"machine that reaches it, copy DIR here and set {OFFLINE_FOLDER}=DIR."
-    )
+    path, file = folder / corpus / name, registry()[corpus]["files"][name]
+
+    def attempt() -> bytes:
+        content = io.BytesIO()
+        pooch.HTTPDownloader(chunk_size=1 << 16)(file["url"], content, None)
+        if hashlib.sha256(content.getvalue()).hexdigest() != file["sha256"]:
+            raise WrongChecksum
+        return content.getvalue()
+
+    if not (path.is_file() and sha256(path) == file["sha256"]):
+        log.info("Downloading %s/%s", corpus, name)
+        content = with_retries(attempt, f"The corpus file {corpus}/{name}", file["url"])
+        write_atomically(path, content)  # a file that pooch wrote, only its owner could read
+    return path
 
 
 def _check(folder: Path, corpus: str, name: str) -> Path:
