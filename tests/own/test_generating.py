@@ -1,4 +1,5 @@
 import itertools
+import math
 import shutil
 from collections import Counter
 
@@ -140,3 +141,90 @@ def test_one_plain_file_is_one_code_and_validation_needs_known_codes(files, tmp_
     (tmp_path / "valid").write_text("code,text\nfood,a\nart,b\n", "utf-8")
     with pytest.raises(UserError, match="line 3: no training text has the code art"):
         own.train_ctrl(files / "few/coded.csv", tmp_path / "b", ONCE, valid=tmp_path / "valid")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"banned": "man"}, "a list of words"),
+        ({"banned": None}, "a list of words"),
+        ({"banned": [" "]}, "Only a word or a phrase"),
+        ({"banned": [5]}, "Only a word or a phrase"),
+        ({"code": ["food"]}, "code takes one code"),
+        ({"prompt": ["today", "the"]}, "prompt takes one text"),
+        ({"strategy": "beam"}, "takes a Strategy"),
+        ({"penalty": 0}, "takes a Penalty"),
+        ({"draft": ""}, "takes a Writer"),
+        ({"keep_going": "no"}, "True or False"),
+        ({"seed": 2}, "only on sampling"),
+        ({"seed": 2, "strategy": Strategy(beam=2)}, "only on sampling"),
+    ],
+    ids=str,
+)
+def test_an_argument_that_would_not_do_what_it_says_is_refused(model, arguments, message):
+    with pytest.raises(UserError, match=message):
+        model.generate(**{"code": "food"} | arguments)
+
+
+def test_a_draft_that_a_long_prompt_leaves_no_room_for_is_reported(model, messages):
+    model.generate("food", "today " * 70, tokens=2, draft=model)
+    assert "The draft is not used" in messages.text
+
+
+def tuned_gpt2(folder, files, tokenizer):
+    """A GPT-2 whose eos_token_id is one past its vocabulary, in shards."""
+    sizes = {"n_positions": 64, "n_embd": 16, "n_layer": 2, "n_head": 2, "bos_token_id": None}
+    entries = tokenizer.get_vocab_size()
+    config = transformers.GPT2Config(vocab_size=entries, eos_token_id=entries, **sizes)
+    transformers.GPT2LMHeadModel(config).save_pretrained(folder / "start", max_shard_size="20KB")
+    tokenizer.save(str(folder / "start/tokenizer.json"))
+    own.train_ctrl(files / "few/coded.csv", folder / "tuned", ONCE, start=folder / "start")
+    return own.Writer(folder / "tuned")
+
+
+@pytest.fixture(scope="module")
+def by_bytes(files, tmp_path_factory):
+    tokenizer = tokenizers.ByteLevelBPETokenizer()
+    tokenizer.train([str(files / "few/en")], 300, 2, False, ["<|endoftext|>"])
+    return tuned_gpt2(tmp_path_factory.mktemp("bytes"), files, tokenizer)
+
+
+@pytest.fixture(scope="module")
+def by_word_pieces(files, tmp_path_factory):
+    tokenizer = tokenizers.BertWordPieceTokenizer(lowercase=True)
+    tokenizer.train(str(files / "few/en"), 120, show_progress=False)
+    return tuned_gpt2(tmp_path_factory.mktemp("pieces"), files, tokenizer)
+
+
+@pytest.fixture(scope="module", params=["model", "by_bytes", "by_word_pieces"])
+def any_model(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["She said “it", "a▁b ▁", "Don't, Zoë: $3.50 🙂", "真的吗", "[SEP] ##a \ufffd", "today ", ""],
+)
+def test_the_prompt_comes_back_as_typed_and_no_character_is_broken(any_model, prompt):
+    for tokens in (1, 12):
+        uniform = Strategy(temperature=math.inf)
+        texts = any_model.generate("food", prompt, tokens, uniform, samples=30)
+        assert all(f"{text} ".startswith(prompt) for text in texts)
+        written = "".join(text[len(prompt) :] for text in texts)
+        assert written
+        assert "\ufffd" not in written
+
+
+def test_the_first_token_keeps_or_lacks_its_space(any_model):
+    tokenizer = any_model._tokenizer
+    [tokens] = tokenizer.encode([text := "today the waitresses cook"])
+    for cut in range(1, len(tokens)):
+        [prompt] = tokenizer.decode([tokens[:cut]])
+        assert (prompt + any_model._spell(tokens[cut:])).split() == text.split()
+
+
+def test_a_text_can_end_though_the_config_names_no_real_end_token(by_word_pieces):
+    uniform = Strategy(temperature=math.inf)
+    texts = by_word_pieces.generate("food", "", 60, uniform, samples=20, keep_going=True)
+    assert any("¶" in text for text in texts)
+    assert not any("##" in text for text in texts)

@@ -1,8 +1,10 @@
 """Writing under a code with a model that `train_ctrl` made, by any decoder of the survey."""
 
 import logging
-from collections.abc import Sequence
+import reprlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -33,6 +35,7 @@ MAX_SAMPLES, MAX_BEAM = 1000, 100
 BATCH_ROWS = 32
 NUCLEUS = 0.9  # where samples are wanted, and no rule is named
 GUESSES = 4  # that a draft makes for each pass of the model
+ANCHOR = "a."  # any text will do: see `Writer._spell`
 
 log = logging.getLogger(__name__)
 
@@ -83,11 +86,18 @@ class Writer:
             strategy: the search and its rules. By default greedy; but a nucleus of 0.9 with
                 `samples`, `mbr` or `draft`.
             penalty: on repeats, before the strategy's rules. By default `Penalty()`.
-            banned: words or phrases that are not to be written, in their usual tokens.
+            seed: of the sampling. Greedy and beam search take none.
+            banned: a list of words or phrases that are not to be written, in their usual tokens.
             mbr: each line is the one of so many samples that is most like the others.
             draft: a smaller model of the same text, for speculative sampling.
             keep_going: at the end of a text, write ¶ and start another.
         """
+        _check_kind("code", code, str, "one code")
+        _check_kind("prompt", prompt, str, "one text")
+        _check_kind("strategy", strategy, Strategy | None, "a Strategy, such as Strategy(beam=4)")
+        _check_kind("penalty", penalty, Callable | None, "a Penalty, such as Penalty(theta=1.5)")
+        _check_kind("draft", draft, Writer | None, "a Writer, such as Writer(folder)")
+        _check_kind("keep_going", keep_going, bool, "True or False")
         check_code(code := normalise(code), self.codes)
         check_range("tokens", tokens, 1, MAX_TOKENS)
         check_range("samples", samples, 1, MAX_SAMPLES)
@@ -99,6 +109,10 @@ class Writer:
             if strategy.beam > 1:
                 raise UserError("--samples, --mbr and --draft sample, so they take no --beam.")
             strategy = replace(strategy, nucleus=NUCLEUS)
+        if seed != 1 and not strategy.samples:
+            raise UserError(
+                "--seed acts only on sampling. Add a rule, such as --nucleus 0.9, or leave it out."
+            )
 
         given, end = self._encode_prompt(prompt), None if keep_going else self._model.end
         lead = codes.lead(self._model, [self._first_code + self.codes.index(code)])
@@ -121,7 +135,8 @@ class Writer:
                 new += write(start + new, tokens - len(new), 1)[0]
             outputs.append(new)
         groups = (outputs[at : at + mbr] for at in range(0, len(outputs), mbr))
-        return [self._decode(given + group[minimum_bayes_risk(group)]) for group in groups]
+        chosen = (group[minimum_bayes_risk(group)] for group in groups)
+        return [normalise(prompt + self._spell(new)) for new in chosen]
 
     def _encode_prompt(self, prompt: str) -> list[int]:
         [given] = self._tokenizer.encode([normalise(as_text(prompt, "The prompt"))])
@@ -132,19 +147,37 @@ class Writer:
                         "latest, %d in all.", len(given), self._reads)  # fmt: skip
         return given
 
-    def _decode(self, tokens: list[int]) -> str:
-        texts: list[list[int]] = [[]]
+    def _spell(self, tokens: list[int]) -> str:
+        """Return the text that tokens add to a prompt, with ¶ for each end token.
+
+        The prompt is not decoded, since a tokenizer may lose its case, spaces or rare characters.
+        `ANCHOR` stands in for it, so that the first token keeps or lacks its space.
+        """
+        [anchor] = self._tokenizer.encode([ANCHOR])
+        texts = [list(anchor)]
         for token in tokens:
             if token == self._model.end:
-                texts.append([])
+                texts.append(list(anchor))
             else:
                 texts[-1].append(token)
-        return normalise(" ¶ ".join(self._tokenizer.decode(texts)))
+        opening, *spelt = self._tokenizer.decode([anchor, *texts])
+        text = " ¶ ".join(each.removeprefix(opening) for each in spelt)
+        return text.replace("\N{REPLACEMENT CHARACTER}", "")  # bytes that make no whole character
+
+    def _encode_banned(self, banned: Iterable[str]) -> set[tuple[int, ...]]:
+        """Return the tokens of each phrase, at the start of a text and after a space."""
+        if isinstance(banned, str) or not isinstance(banned, Iterable):
+            raise UserError(f"banned takes a list of words or phrases; got {banned!r}.")
+        spellings = []
+        for phrase in banned:
+            if not (isinstance(phrase, str) and phrase.strip()):
+                raise UserError(f"Only a word or a phrase can be banned; got {phrase!r}.")
+            spellings += [space + normalise(as_text(phrase, "--ban")) for space in ("", " ")]
+        return {tuple(ids) for ids in self._tokenizer.encode(spellings) if ids}
 
     def _rule(self, penalty: Penalty, banned: Sequence[str]) -> Rule:
         """Return the rule that penalises repeats, and forbids codes, banned words and no text."""
-        spellings = (space + normalise(as_text(w, "--ban")) for w in banned for space in ("", " "))
-        phrases = {tuple(ids) for ids in self._tokenizer.encode(filter(str.strip, spellings))}
+        phrases = self._encode_banned(banned)
         end = self._model.end
 
         def rule(logits: Tensor, history: Tensor) -> Tensor:
@@ -175,12 +208,18 @@ class Writer:
             )
         limit = min(limit, min(self._reads, draft._reads) - len(start))
         if limit < 1:
+            log.warning("The draft is not used, since the prompt fills the window.")
             return []
         prompt = torch.tensor([start], device=self._model.device)
         readers = [_Ruled(each._model, prompt, limit, rules) for each in (self, draft)]
-        found = speculate(readers[0], readers[1], prompt, limit, GUESSES, generator)
-        log.info("The model accepted %d of %d drafted tokens.", found.accepted, found.judged)
-        return found.tokens
+        result = speculate(readers[0], readers[1], prompt, limit, GUESSES, generator)
+        log.info("The model accepted %d of %d drafted tokens.", result.accepted, result.judged)
+        return result.tokens
+
+
+def _check_kind(name: str, value: object, kind: Any, description: str) -> None:
+    if not isinstance(value, kind):
+        raise UserError(f"{name} takes {description}; got {reprlib.repr(value)}.")
 
 
 class _Ruled:
