@@ -4,9 +4,10 @@ import errno
 import functools
 import hashlib
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +21,8 @@ NOTEBOOKS = ROOT / "notebooks"
 REFERENCE = ROOT / "results" / "reference"
 # Our best evidence, and a plain `quick` run for a laptop's results to be held against.
 REFERENCES = {"main": REFERENCE, "quick": REFERENCE / "quick"}
+
+REPLACE_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)  # seconds
 
 
 def results_root() -> Path:
@@ -53,13 +56,28 @@ def atomically(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):  # a failed write does not name its file
             error.filename = str(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(PermissionError):  # it may be the draft that is held
+            draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Rename a file over another. Windows refuses while any program has either of them open.
+
+    A virus scanner lets go in a moment, and a spreadsheet only when its user closes the file.
+    """
+    for pause in REPLACE_PAUSES:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    advice = "Cannot replace the file. If another program has it open, close it there"
+    raise PermissionError(errno.EACCES, advice, str(path))
 
 
 def write_atomically(path: Path, content: bytes) -> None:
