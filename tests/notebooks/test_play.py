@@ -6,6 +6,7 @@ import logging
 import re
 import sys
 import threading
+from unittest.mock import Mock
 
 import ipywidgets
 import pytest
@@ -166,6 +167,12 @@ def test_the_glanced_count_follows_lambda(opened):
         wrong = int(re.search(r"d = (\d+)", frame)[1])
         assert wrong > 2
         assert frame.count("no loss") == int(ratio * wrong)
+
+
+def test_a_view_on_the_cpu_leaves_an_unusable_card_alone(opened, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", Mock(side_effect=RuntimeError("old driver")))
+    assert "second pass" in opened["glancing"].frames()[0]
 
 
 def test_only_the_shift_proof_penalties_ignore_a_shift(opened):

@@ -1,10 +1,26 @@
+from unittest.mock import Mock
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from genpapers.errors import UserError
+from genpapers.training import device
 from genpapers.training.device import Hardware, choose, fixed_linear, largest
+
+
+def install_cards(monkeypatch, capability, *faults):
+    """Pretend to have a card for each of `faults`: the error that it raises, or None."""
+
+    def ones(size, device):
+        if fault := faults[torch.device(device).index or 0]:
+            raise fault
+        return torch.zeros(size)
+
+    monkeypatch.setattr(torch, "ones", ones)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: len(faults))
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
 
 
 @pytest.mark.parametrize(
@@ -12,18 +28,44 @@ from genpapers.training.device import Hardware, choose, fixed_linear, largest
     [
         ((9, 0), False, False, Hardware("cuda", "bfloat16")),
         ((7, 5), False, True, Hardware("cuda", "float32")),
-        (None, True, True, Hardware("mps", "float32")),
+        (None, True, True, Hardware("cpu", "bfloat16")),
         (None, False, True, Hardware("cpu", "bfloat16")),
         (None, False, False, Hardware("cpu", "float32")),
     ],
 )
 def test_the_choice_follows_the_hardware(monkeypatch, cuda, mps, cpu_bfloat16, expected):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: int(bool(cuda)))
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: cuda)
+    install_cards(monkeypatch, cuda, *[None] * bool(cuda))
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": cpu_bfloat16})
     assert choose() == expected
     assert choose("cpu", "float32") == Hardware("cpu", "float32")
+
+
+def test_mps_is_used_when_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert choose("mps") == Hardware("mps", "float32")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        RuntimeError("The NVIDIA driver on your system is too old"),
+        torch.AcceleratorError("CUDA error: no kernel image is available\nFor debugging..."),
+        torch.cuda.DeferredCudaCallError("CUDA call failed lazily at initialization"),
+    ],
+)
+def test_a_card_that_cannot_compute_is_passed_over(monkeypatch, fault):
+    monkeypatch.setattr(device, "_warn_once", warn := Mock())
+    reason = str(fault).splitlines()[0]
+    install_cards(monkeypatch, (6, 1), fault)
+    assert choose("cpu").device == "cpu"
+    warn.assert_not_called()
+    assert choose().device == "cpu"
+    assert reason in warn.call_args.args[0]
+    with pytest.raises(UserError, match=rf"cuda:0 \({reason}\). Set the device to cpu"):
+        choose("cuda:0")
+    install_cards(monkeypatch, (8, 0), fault, None)
+    assert choose() == Hardware("cuda:1", "bfloat16")
 
 
 def test_what_is_not_there_is_refused():

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import logging
 import math
 import platform
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 BLOCK = 64  # columns whose maximum is taken at once
 SMALL_PRODUCT = 1 << 19  # multiplications that take as long as a call to oneDNN does
 SMALL_STEP = 1 << 22  # multiplications in a step of a search that one thread does quickest
+
+_warn_once = functools.cache(logging.getLogger(__name__).warning)
 
 
 @dataclass(frozen=True)
@@ -77,17 +80,41 @@ class Hardware:
 
 
 def choose(device: str = "auto", precision: str = "auto") -> Hardware:
-    """Pick CUDA, then MPS, then the CPU; and bfloat16 only where the processor computes in it."""
+    """Pick a CUDA card that works, else the CPU; and bfloat16 only where it is computed natively.
+
+    Apple's MPS has to be asked for: it keeps memory for each shape, and our batches have many.
+    """
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     devices = ["cuda"] * bool(gpus) + gpus + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
     if device not in ("auto", *devices):
         raise UserError(f"This machine has no device {device!r}. It has: {', '.join(devices)}.")
     if precision not in ("auto", *PRECISIONS):
         raise UserError(f"precision must be auto, float32 or bfloat16, not {precision!r}.")
-    device = devices[0] if device == "auto" else device
+    if device == "auto":
+        device = _first_usable(["cuda", *gpus[1:]] if gpus else [])
+    elif device.startswith("cuda") and (fault := _fault_of(device)):
+        raise UserError(f"{fault} Set the device to cpu.")
     if precision == "auto":
         precision = "bfloat16" if _has_bfloat16(device) else "float32"
     return Hardware(device, precision)
+
+
+def _first_usable(gpus: list[str]) -> str:
+    for gpu in gpus:
+        if not (fault := _fault_of(gpu)):
+            return gpu
+        _warn_once(f"{fault} Going on without it.")
+    return "cpu"
+
+
+def _fault_of(gpu: str) -> str | None:
+    """Try one operation. Torch also counts a card that is too old for it, or whose driver is."""
+    try:
+        torch.ones(1, device=gpu).add(1).item()
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        return f"Torch cannot compute on {gpu} ({reason})."
+    return None
 
 
 def _has_bfloat16(device: str) -> bool:

@@ -34,7 +34,9 @@ def glancing(job: Training, cache: Path) -> View:
         if not all(ids):
             raise UserError("Type a source and its translation.")
         x, y = (torch.tensor([own], device=device) for own in ids)
-        with torch.random.fork_rng():  # the same draw at every ratio, so that the set only grows
+        # The same draw at every ratio, so that the set only grows. A model on the CPU leaves the
+        # GPUs alone: they may be unusable.
+        with torch.random.fork_rng(devices=[] if device == "cpu" else None):
             torch.manual_seed(seed)
             how, slots = Glancing(choice=choice), torch.ones_like(y, dtype=torch.bool)
             found = glance(model, model.read(x), y, slots, how, torch.tensor(ratio))
