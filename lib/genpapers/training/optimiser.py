@@ -39,6 +39,7 @@ class Optimiser:
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         tables: list[list[Tensor]] = []  # embeddings and output layers, each a stack of one
         vectors: dict[torch.Size, list[Tensor]] = defaultdict(list)  # norms and biases: no decay
+        self._recurrent = [layer for layer in model.modules() if isinstance(layer, nn.RNNBase)]
         self._frozen: list[tuple[Tensor, Tensor]] = []
         hidden = set(getattr(model, "HIDDEN", ["blocks"]))
         for name, parameter in model.named_parameters():
@@ -79,6 +80,8 @@ class Optimiser:
                 parameter.data = weight.to(dtype, copy=True)
         for parameter, weight in self._frozen:
             parameter.data = weight.to(dtype)
+        for layer in self._recurrent:  # cuDNN wants a layer's weights in one block of memory
+            layer.flatten_parameters()
 
     def step(self, loss: Tensor, rate: Tensor) -> None:
         """Take one step down `loss`, with the gradient's norm clipped to 1."""
