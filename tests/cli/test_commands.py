@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 from genpapers.cli import papers, publish
 from genpapers.cli.main import app
 from genpapers.errors import UserError
-from genpapers.files import NOTEBOOKS, write_atomically
-from genpapers.runs import records
+from genpapers.files import NOTEBOOKS
+from genpapers.runs import records, written
 
 SHORT = ["glat_distance", "-p", "epochs", "1", "-p", "device", "cpu"]
 
@@ -71,10 +71,12 @@ def test_two_runs_in_one_folder_share_the_work(tmp_path):
 
 def test_a_failed_cell_names_the_notebook_the_cell_and_the_cause(tmp_path):
     arguments = ["run", "glat", "--profile", "quick", "--out", tmp_path / "out"]
-    earlier = tmp_path / "out" / "notebooks" / "02_glat.ipynb"
-    write_atomically(earlier, b"an earlier run's notebook")
+    earlier = written.write(
+        tmp_path / "out", "notebooks/02_glat.ipynb", b"an earlier run's notebook"
+    )
     result = python("-m", "genpapers", *arguments, GENPAPERS_CORPORA=str(tmp_path))
     assert earlier.read_bytes() == b"an earlier run's notebook"
+    assert b"is missing" in earlier.with_suffix(".unfinished.ipynb").read_bytes()
     assert result.returncode == 1
     assert "02_glat failed in cell In [" in result.stderr
     assert 'lab.run("glat_main")' in result.stderr
@@ -121,7 +123,7 @@ def test_publishing_never_shrinks_the_reference(tmp_path, monkeypatch):
         (["run", "-p", "epochs"], "a name and a value"),
         (["run", "--epochs", "2"], "Unknown option --epochs"),
         (["run", "-p", "device", "tpu"], "no device 'tpu'"),
-        (["run", "--out", str(NOTEBOOKS.parent)], "would overwrite its notebooks"),
+        (["run", "--out", str(NOTEBOOKS.parent)], "would replace notebooks/01_decoding.ipynb"),
         (["run", "-p", "reference", "best"], "main, quick or a results folder"),
         (["run", "-p", "experiments", "glat_mian"], "cannot be 'glat_mian'.*blm_sentiment"),
         (["run", "blm", "-p", "thetas", "2"], "Unknown parameter 'thetas'"),

@@ -10,7 +10,7 @@ from genpapers.cli.papers import PAPERS
 from genpapers.files import IN_CHECKOUT, REFERENCE, ROOT, write_atomically
 from genpapers.glat.report import lowercased
 from genpapers.report import scorecard
-from genpapers.runs import records
+from genpapers.runs import records, written
 from genpapers.runs.records import Record
 
 PAGE = ROOT / "docs" / "replication.md"
@@ -43,4 +43,4 @@ def write(folder: Path) -> None:
         write_atomically(PAGE, page(folder).encode())
     else:  # the manual's other pages are not beside it
         unlinked = re.sub(r"\[([^][]+)\]\([^#][^)]*\)", r"\1", page(folder))
-        write_atomically(folder / PAGE.name, unlinked.encode())
+        written.write(folder, PAGE.name, unlinked.encode())

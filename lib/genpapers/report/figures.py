@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 import seaborn
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import LogLocator
+from numpy.typing import NDArray
 
-from genpapers.files import write_atomically
 from genpapers.report.scores import Source, Table
+from genpapers.runs import written
 from genpapers.runs.records import Record
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -142,10 +144,10 @@ def plain_ticks(axis: Axis) -> None:
     axis.set_minor_formatter("")
 
 
-def interval(scores: pd.DataFrame) -> list[pd.Series]:
+def interval(scores: pd.DataFrame) -> NDArray:
     """Return the distances below and above each value, as error bars want them."""
     below, above = scores["value"] - scores["low"], scores["high"] - scores["value"]
-    return [below.clip(lower=0), above.clip(lower=0)]
+    return np.array([below, above], dtype=float).clip(min=0)
 
 
 def save(figure: Figure, folder: Path, name: str) -> Path:
@@ -153,5 +155,5 @@ def save(figure: Figure, folder: Path, name: str) -> Path:
     for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
         content = io.BytesIO()
         figure.savefig(content, format=suffix, dpi=130, metadata=metadata)
-        write_atomically(folder / "figures" / f"{name}.{suffix}", content.getvalue())
+        written.write(folder, f"figures/{name}.{suffix}", content.getvalue())
     return folder / "figures" / f"{name}.png"

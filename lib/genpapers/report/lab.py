@@ -22,6 +22,7 @@ from genpapers.report.play import Playground
 from genpapers.report.scores import Source, Table
 from genpapers.runs import records
 from genpapers.runs.experiment import Paper
+from genpapers.runs.folder import find_folder
 from genpapers.runs.parameters import DEFAULTS
 from genpapers.runs.records import Record
 from genpapers.runs.run import Run
@@ -50,6 +51,7 @@ class Lab:
         self.parameters = paper.check(
             {name: namespace[name] for name in names if name in namespace}
         )
+        summary.check(find_folder(paper.name, self.parameters))
         self._run = Run(paper, self.parameters)
         self.folder = self._run.folder
         self._records: dict[str, dict[str, Record]] = {}
@@ -143,7 +145,8 @@ class Lab:
         with figures.style():
             figure = draw()
             picture = figures.save(figure, self.folder, name).read_bytes()
-        display(Image(picture, width=round(90 * figure.get_figwidth()), alt=name))
+        # Colab's IPython has no `alt` argument.
+        display(Image(picture, width=round(90 * figure.get_figwidth()), metadata={"alt": name}))
 
     def sketch(self, sketch: Sketch) -> None:
         """Draw, save and show a picture of each record of an experiment."""

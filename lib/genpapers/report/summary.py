@@ -1,5 +1,6 @@
 """The files that sum up a results folder, to which each notebook adds its own part."""
 
+import csv
 import os
 from collections.abc import Collection
 from html import escape
@@ -7,24 +8,47 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
-from filelock import FileLock
 
 from genpapers.errors import UserError
-from genpapers.files import NOTEBOOKS, REFERENCE, write_atomically
+from genpapers.files import NOTEBOOKS, REFERENCE
+from genpapers.report import scores
+from genpapers.runs import written
 
 CLAIM_COLUMNS = ["paper", "number", "claim", "verdict", "evidence"]
+COLUMNS = {"summary.csv": scores.COLUMNS, "claims.csv": CLAIM_COLUMNS}
+
+
+def check(folder: Path) -> None:
+    """Raise now, before any work, if a notebook could not update these files when it ends."""
+    written.check(folder, ["index.html", *COLUMNS])
+    for name, columns in COLUMNS.items():
+        _read(folder / name, columns)
 
 
 def replace_rows(path: Path, rows: pd.DataFrame, column: str, owned: Collection[str]) -> None:
     """Rewrite the rows of a CSV file whose `column` is in `owned`, and keep the others."""
-    with FileLock(path.with_name("run.lock")):
-        if path.exists():
-            others = pd.read_csv(path, dtype=str, keep_default_na=False)
-            if list(others.columns) != list(rows.columns):
-                raise UserError(f"{path} was saved with other columns. Move it, and run again.")
-            rows = pd.concat([others[~others[column].isin(owned)], rows.astype(object)])
+    with written.lock(path.parent):
+        earlier = _read(path, list(rows.columns))
+        rows = pd.concat([earlier[~earlier[column].isin(owned)], rows.astype(object)])
         rows = rows.sort_values(column, kind="stable")  # whichever notebook ran last
-        write_atomically(path, rows.to_csv(index=False, lineterminator="\n").encode())
+        content = rows.to_csv(index=False, lineterminator="\n")
+        written.write(path.parent, path.name, content.encode())
+
+
+def _read(path: Path, columns: list[str]) -> pd.DataFrame:
+    """Return a summary's rows as text; none, if there is no such file yet."""
+    if not path.exists():
+        return pd.DataFrame(columns=columns)
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            header, *rows = csv.reader(file, strict=True)
+        if header != columns or any(len(row) != len(columns) for row in rows):
+            raise ValueError("other columns")
+    except (ValueError, csv.Error) as error:
+        raise UserError(
+            f"{path} is damaged, or was saved with other columns. Move it, and run again."
+        ) from error
+    return pd.DataFrame(rows, columns=columns)
 
 
 def write_index(folder: Path) -> None:
@@ -54,4 +78,4 @@ def write_index(folder: Path) -> None:
         *figures,
         "</html>\n",
     ]
-    write_atomically(folder / "index.html", "\n".join(page).encode())
+    written.write(folder, "index.html", "\n".join(page).encode())

@@ -1,44 +1,74 @@
-"""A run's results folder."""
+"""Choosing a run's results folder. Its `parameters.json` says which runs it holds."""
 
 import json
 import logging
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from genpapers.errors import UserError
 from genpapers.files import results_root, write_atomically
-from genpapers.runs.parameters import Parameters
+from genpapers.runs import records, written
+from genpapers.runs.parameters import PROFILES, Parameters
+from genpapers.runs.written import PARAMETERS
 
 log = logging.getLogger(__name__)
 
 
-def claim_folder(paper: str, parameters: Parameters) -> Path:
-    """Return the run's folder. One that holds a run with other parameters is never reused."""
+def find_folder(paper: str, parameters: Parameters) -> Path:
+    """Return the run's folder, and write nothing. A run with other parameters keeps its own."""
     profile, changed = parameters.profile.name, parameters.changed
     words = [profile, *(f"{name}={value}" for name, value in changed.items())]
-    own_name = "-".join(words).replace(":", "")
-    folder = parameters.out or results_root() / own_name
+    run_name = "-".join(words).replace(":", "")
+    folder = parameters.out or results_root() / run_name
+    while runs := _runs_in(folder):
+        if runs["profile"] == profile and runs.get(paper, changed) == changed:
+            break
+        folder /= run_name
+    return folder
+
+
+def claim_folder(paper: str, parameters: Parameters) -> Path:
+    """Make the folder that `find_folder` names, and note in it that it holds this run."""
+    profile = parameters.profile
     while True:
+        folder = find_folder(paper, parameters)
+        if profile.trains:
+            _check_records(folder, paper, profile.name)
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "run.lock"):
-            marker = folder / "parameters.json"
-            held: dict[str, Any] = {"profile": profile}
-            held |= _parameters_in(marker) if marker.exists() else {}
-            if held["profile"] == profile and held.setdefault(paper, changed) == changed:
-                write_atomically(marker, json.dumps(held, indent=1).encode() + b"\n")
-                return folder
-        log.info("%s holds a run with other parameters; using its folder %s", folder, own_name)
-        folder /= own_name
+        with written.lock(folder):
+            if find_folder(paper, parameters) != folder:  # another run took it meanwhile
+                continue
+            runs = {"profile": profile.name} | _runs_in(folder) | {paper: parameters.changed}
+            written.enter(folder, {})
+            write_atomically(folder / PARAMETERS, json.dumps(runs, indent=1).encode() + b"\n")
+        if parameters.out not in (None, folder):
+            log.info("%s holds a run with other parameters; using %s", parameters.out, folder)
+        return folder
 
 
-def _parameters_in(marker: Path) -> dict[str, Any]:
+def _runs_in(folder: Path) -> dict[str, Any]:
+    """Return the folder's `profile`, and each paper's changed parameters; or nothing."""
+    marker = folder / PARAMETERS
+    if not marker.exists():
+        return {}
     try:
-        held = json.loads(marker.read_bytes())
-        return held | {"profile": held["profile"]}
-    except (ValueError, KeyError, TypeError) as error:
+        runs = json.loads(marker.read_bytes())
+        papers = [changed for name, changed in runs.items() if name != "profile"]
+        if runs["profile"] not in PROFILES or {type(changed) for changed in papers} != {dict}:
+            raise ValueError("it describes no run")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(
-            f"{marker} is damaged, so it is not known which run that folder holds. Choose another "
-            "folder with --out, or delete the file to let this run write there."
+            f"{marker} is damaged, or genpapers did not write it. Choose another folder with "
+            "--out, or move the file away to let this run write there."
         ) from error
+    return runs
+
+
+def _check_records(folder: Path, paper: str, profile: str) -> None:
+    """Raise if the run could save a record over anything but a record of its own profile."""
+    for file in sorted(folder.glob(f"records/{paper}_*{records.SUFFIX}")):
+        if (other := records.load(file).profile) != profile:
+            raise UserError(
+                f"{file} is a record of the profile {other}, which this {profile} run would "
+                "replace. Move it away, or set `out` (--out) to another folder."
+            )
