@@ -7,7 +7,7 @@ source "$(dirname "$0")/scripts/environment.sh"
 set_up_environment
 
 case "${1:-}" in
-  lab) shift; exec python -m jupyterlab "$root/notebooks" "$@" ;;
+  lab) shift; prefer_our_kernel; exec python -m jupyterlab "$root/notebooks" "$@" ;;
   demo | reference | quick | full | paper) exec python -m genpapers run --profile "$@" ;;
   *) exec python -m genpapers run "$@" ;;
 esac
