@@ -20,3 +20,27 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - run: bash .ci/run
+
+  platforms:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+        python: ["3.11", "3.14"] # the oldest and the newest that we support
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash # on Windows, Git Bash
+    env:
+      PYTHON: python
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - run: ./run_tests.sh
+      - run: ./run_all.sh demo
+        if: ${{ !cancelled() }}

@@ -23,10 +23,10 @@ def close(tmp_path, monkeypatch):
     monkeypatch.setattr(own_files, "display", shown.append)
     monkeypatch.setattr("genpapers.report.lab.show_messages", lambda: None)
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "my text, 1.txt").write_text("\n".join(LINES))
-    (tmp_path / "de.txt").write_text("\n".join(s.translations[0] for s in SENTENCES))
+    (tmp_path / "my text, 1.txt").write_text("\n".join(LINES), "utf-8")
+    (tmp_path / "de.txt").write_text("\n".join(s.translations[0] for s in SENTENCES), "utf-8")
     rows = [f'{s.topic},"{line}","{line}",x' for s, line in zip(SENTENCES, LINES, strict=True)]
-    (tmp_path / "table.csv").write_text("\n".join(["code,text,source,target", *rows]))
+    (tmp_path / "table.csv").write_text("\n".join(["code,text,source,target", *rows]), "utf-8")
 
     def run(paper, **given):
         script = jupytext.read(NOTEBOOKS / f"{REPORTS[paper].paper.notebook}.py")
@@ -65,7 +65,7 @@ def test_the_same_file_trains_nothing_and_an_edited_one_replaces_nothing(close, 
 
     first = models()
     assert models() == first
-    (tmp_path / "de.txt").write_text("\n".join(s.translations[1] for s in SENTENCES))
+    (tmp_path / "de.txt").write_text("\n".join(s.translations[1] for s in SENTENCES), "utf-8")
     assert models() > first
 
 
