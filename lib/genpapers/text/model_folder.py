@@ -20,7 +20,7 @@ def files(folder: Path, *patterns: str) -> list[Path]:
 
 def weight_files(folder: Path) -> list[Path]:
     """Return the file with a model's weights, or its shards."""
-    return files(folder, "*.safetensors") or files(folder, "pytorch_model*.bin")
+    return files(folder, "model*.safetensors") or files(folder, "pytorch_model*.bin")
 
 
 def read_settings(file: Path) -> dict[str, Any]:
