@@ -17,8 +17,7 @@ def bleu_and_chrf(outputs: Sequence[str], references: Sequence[str]) -> dict[str
     {'bleu': 100, 'chrf': 100}
     """
     letters, words = sum(map(len, references)), sum(len(text.split()) for text in references)
-    name, units = (
-        ("bleu", "13a") if letters < LONGEST_MEAN_WORD * words else ("character_bleu", "char")
-    )
+    spaced = letters < LONGEST_MEAN_WORD * words
+    name, units = ("bleu", "13a") if spaced else ("character_bleu", "char")
     metrics = {name: BLEU(tokenize=units, force=True, effective_order=True), "chrf": CHRF()}
     return {key: each.corpus_score(outputs, [references]).score for key, each in metrics.items()}
