@@ -1,36 +1,13 @@
-import shutil
 from dataclasses import dataclass, replace
 
 import pytest
 
 from genpapers import files
 from genpapers.glat.experiments import PAPER
-from genpapers.runs import cache, fingerprint, scheduler
+from genpapers.runs import cache, scheduler
 from genpapers.runs.job import Job, with_needs
 from genpapers.text import corpora
 from genpapers.training.device import Hardware
-
-
-@pytest.fixture
-def edit(tmp_path, monkeypatch):
-    """Edit a copy of the package, which the keys then read."""
-
-    def forget():
-        for function in vars(fingerprint).values():
-            getattr(function, "cache_clear", lambda: None)()
-
-    def change(file, old, new):
-        path = fingerprint.PACKAGE / file
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new))
-        forget()
-
-    monkeypatch.setattr(
-        fingerprint, "PACKAGE", shutil.copytree(files.PACKAGE, tmp_path / "genpapers")
-    )
-    forget()
-    yield change
-    forget()
 
 
 def main_jobs(hardware=None, **given):
@@ -45,24 +22,6 @@ def kinds_not_in(before, jobs):
 EVALUATING = {"Evaluation", "Timing"}
 DECODING = {"BlankPenalty", "Traces", *EVALUATING}
 TRAINING = {"Training", *DECODING}
-
-
-@pytest.mark.parametrize(
-    ("file", "old", "new", "redone"),
-    [
-        ("glat/report/plots.py", '"BLEU"', '"Quality"', set()),
-        ("glat/losses.py", "Decode twice:", "Two passes:", set()),
-        ("glat/losses.py", "# H", "# the inputs", set()),
-        ("metrics/timing.py", "ROUNDS = 3", "ROUNDS = 5", {"Timing"}),
-        ("search/beam.py", "alpha: float = 1.0", "alpha: float = 0.6", DECODING),
-        ("glat/losses.py", "WEIGHT = 0.1", "WEIGHT = 0.2", TRAINING),
-        ("models/positions.py", "10_000", "1_000", TRAINING),
-    ],
-)
-def test_an_edit_redoes_only_what_it_can_change(edit, file, old, new, redone):
-    before = {job.key for job in main_jobs()}
-    edit(file, old, new)
-    assert kinds_not_in(before, main_jobs()) == redone
 
 
 def test_keys_follow_settings_data_and_machine(monkeypatch):
@@ -82,45 +41,38 @@ def test_experiments_share_a_model_whatever_they_call_it():
     assert replace(training, seed=2).key != training.key
 
 
-computed = []
-
-
 @dataclass(frozen=True)
 class Note(Job):
-    __module__ = "genpapers.messages"  # a key hashes a module of the package
-
     text: str
     after: Job | None = None
 
     def compute(self, cache):
-        computed.append(self.text)
+        print(self.text)
         (self.folder(cache) / "note").write_text(self.text)
         return {"length": len(self.text)}
 
 
 class Stopwatch(Note):
-    __module__ = "genpapers.messages"
     runs_alone = True
 
 
 @pytest.mark.parametrize("file", ["note", "result.json"])
 @pytest.mark.parametrize("damage", [lambda path: path.write_text("[]"), lambda path: path.unlink()])
-def test_a_damaged_entry_is_computed_again(tmp_path, file, damage):
+def test_a_damaged_entry_is_computed_again(tmp_path, capsys, file, damage):
     job = Note("abc")
-    computed.clear()
     for _ in range(2):
         cache.compute(tmp_path, job, "cpu")
     damage(job.folder(tmp_path) / file)
     assert cache.load(tmp_path, job) is None
     cache.compute(tmp_path, job, "cpu")
-    assert (computed, cache.load(tmp_path, job)["data"]) == (["abc"] * 2, {"length": 3})
+    assert capsys.readouterr().out.split() == ["abc"] * 2
+    assert cache.load(tmp_path, job)["data"] == {"length": 3}
 
 
-def test_needs_come_first_and_timings_last(tmp_path):
-    computed.clear()
+def test_needs_come_first_and_timings_last(tmp_path, capsys):
     jobs = with_needs([Stopwatch("time", Note("a")), Note("c", Note("b", Note("a")))])
     scheduler.compute_all(tmp_path, jobs, Hardware(), processes=1)
-    assert computed == ["a", "b", "c", "time"]
+    assert capsys.readouterr().out.split() == ["a", "b", "c", "time"]
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):

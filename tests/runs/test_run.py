@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 import pytest
+import torch
 from sacrebleu.metrics import BLEU
 
 from genpapers.errors import UserError
@@ -55,12 +56,23 @@ def test_a_headline_run_keeps_a_whole_table_whole(start):
     assert start().record("glat_ratio") == record
 
 
-def test_forcing_a_model_forgets_the_scores_of_its_old_weights(start):
+def test_force_loses_nothing_that_it_does_not_remake(start):
     start().compute(["glat_main"])
-    start(experiments="glat_distance", force=True).compute(["glat_distance"])
-    left = start().unfinished([start().asked_for("glat_main")])
-    assert {"Evaluation", "Traces", "Timing"} <= {job.kind for job in left}
-    assert "glat" not in trained(left)
+    forced = start(experiments="glat_distance", force=True).compute(["glat_distance"])
+    assert {"Vocabulary", "Training"} <= {job.kind for job in forced}
+    assert start().compute(["glat_main"]) == []
+
+
+def test_no_score_outlives_the_weights_that_earned_it(start, monkeypatch):
+    start().compute(["glat_main"])
+    with monkeypatch.context() as unrepeatable:  # as a training on a GPU is
+        unrepeatable.setattr(torch, "manual_seed", lambda _: torch.default_generator.manual_seed(7))
+        start(experiments="glat_distance", force=True).compute(["glat_distance"])
+    shutil.rmtree(start().folder / "records", ignore_errors=True)
+    assert start().record("glat_main") is None
+    redone = start().compute(["glat_main"])
+    assert {job.kind for job in redone} == {"Evaluation", "Traces", "Timing"}
+    assert {job.model.name for job in redone if job.kind == "Evaluation"} == {"at", "glat"}
 
 
 def test_a_record_is_self_contained_and_agrees_with_its_outputs(start):

@@ -29,26 +29,29 @@ def default_folder() -> Path:
 
 
 def load(cache: Path, job: Job) -> dict[str, Any] | None:
-    """Return a job's result, or None if it is unfinished or any of its files is damaged."""
-    folder = job.folder(cache)
-    try:
-        result = json.loads((folder / RESULT).read_bytes())
-        whole = result.pop("checksum") == _checksum(result)
-        if whole and all(sha256(folder / name) == sha for name, sha in result["files"].items()):
-            return result
-    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-        pass
-    return None
+    """Return a job's result, or None if it is unfinished, damaged or stale.
+
+    A result is stale if a job that it needs has since been computed again, with another outcome.
+    """
+    result = _read(cache, job)
+    if result is None or result["made_from"] != _outcomes(cache, job.needs):
+        return None
+    return result if _files_are_whole(job.folder(cache), result) else None
 
 
-def compute(cache: Path, job: Job, hardware: str) -> None:
-    """Finish a job whose needs are finished. If another process is at it, wait for that one."""
+def compute(cache: Path, job: Job, hardware: str) -> bool:
+    """Finish a job whose needs are finished, and say whether that took any work here.
+
+    If another process is at it, wait for that one.
+    """
     folder = job.folder(cache)
     with _locked(cache, job.key, job.label):
         if load(cache, job) is not None:
-            return
+            return False
         if (folder / RESULT).exists():
-            log.warning("The cached %s is damaged, and is computed again", job.label)
+            old = _read(cache, job)
+            if old is None or not _files_are_whole(folder, old):
+                log.warning("The cached %s is damaged, and is computed again", job.label)
             (folder / RESULT).unlink()
         folder.mkdir(exist_ok=True)
         for draft in folder.rglob(".*"):  # left by a kill during a write
@@ -62,6 +65,7 @@ def compute(cache: Path, job: Job, hardware: str) -> None:
             "settings": job.settings(),
             "checksums": job.checksums(),
             "needs": [need.key for need in job.needs],
+            "made_from": _outcomes(cache, job.needs),
             **provenance(),
             "hardware": hardware,
             "seconds": round(time.perf_counter() - started, 2),
@@ -72,6 +76,7 @@ def compute(cache: Path, job: Job, hardware: str) -> None:
         write_atomically(folder / RESULT, content.encode())
         shutil.rmtree(job.scratch(cache), ignore_errors=True)
     log.info("Finished %s in %.1f s", job.label, result["seconds"])
+    return True
 
 
 def assist() -> None:
@@ -93,14 +98,30 @@ def dismiss() -> None:
     distributed.from_first(None)
 
 
-def discard(cache: Path, key: str) -> None:
-    """Forget a job and all that was made from it, so that no score outlives its model."""
-    for result in list(cache.glob(f"*/{RESULT}")):
-        if result.exists() and key.encode() in result.read_bytes():  # it is among the needs
-            discard(cache, result.parent.name)
-    if (cache / key).exists():
-        with _locked(cache, key, key):
-            shutil.rmtree(cache / key)
+def discard(cache: Path, job: Job) -> None:
+    """Forget one job. What was made from it counts again if it comes out the same next time."""
+    if job.folder(cache).exists():
+        with _locked(cache, job.key, job.label):
+            shutil.rmtree(job.folder(cache))
+
+
+def _read(cache: Path, job: Job) -> dict[str, Any] | None:
+    try:
+        result = json.loads((job.folder(cache) / RESULT).read_bytes())
+        return result if result.pop("checksum") == _checksum(result) else None
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
+def _files_are_whole(folder: Path, result: dict[str, Any]) -> bool:
+    files = result["files"].items()
+    return all((folder / name).is_file() and sha256(folder / name) == sha for name, sha in files)
+
+
+def _outcomes(cache: Path, jobs: tuple[Job, ...]) -> list[int | None]:
+    """Return a checksum of each job's files, and of those that they were made from."""
+    results = (_read(cache, job) for job in jobs)
+    return [_checksum([sorted(r["files"].items()), r["made_from"]]) if r else None for r in results]
 
 
 @contextmanager
@@ -116,5 +137,5 @@ def _locked(cache: Path, key: str, label: str) -> Iterator[None]:
         yield
 
 
-def _checksum(result: dict[str, Any]) -> int:
+def _checksum(result: object) -> int:
     return zlib.crc32(json.dumps(result).encode())

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
-from genpapers.runs.fingerprint import code_hash
+from genpapers.runs.fingerprint import fingerprint
 from genpapers.text import corpora, supplied
 
 
@@ -61,7 +61,7 @@ class Job(ABC):
     @functools.cached_property
     def key(self) -> str:
         """Hash all that can change the result: settings, data, code and the needed jobs' keys."""
-        facts = [self.settings(), self.checksums(), code_hash(type(self).__module__)]
+        facts = [fingerprint(self, "compute"), self.checksums(), [need.key for need in self.needs]]
         digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
         return f"{self.kind.lower()}-{digest[:20]}"
 
@@ -84,4 +84,11 @@ def with_needs(jobs: list[Job]) -> list[Job]:
 
 
 def _plain(value: Any) -> Any:
-    return value.key if isinstance(value, Job) else dataclasses.asdict(value)
+    """Describe a value that JSON does not have. A rule is known by its name."""
+    if isinstance(value, Job):
+        return value.key
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, functools.partial):
+        return {"function": value.func, "arguments": value.args, **value.keywords}
+    return getattr(value, "__name__", type(value).__name__)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from genpapers.runs import cache, records, scheduler
+from genpapers.runs import cache, fingerprint, records, scheduler
 from genpapers.runs.experiment import Paper, Plan
 from genpapers.runs.folder import claim_folder
 from genpapers.runs.job import Job, with_needs
@@ -34,9 +34,13 @@ class Run:
         return None
 
     def unfinished(self, plans: Iterable[Plan]) -> list[Job]:
-        """Return the jobs that these plans would have to compute."""
-        jobs = _jobs(plans)
-        return [job for job in jobs if self._to_force(job) or not cache.load(self.cache, job)]
+        """Return the jobs that these plans may have to compute."""
+        waiting: dict[str, Job] = {}
+        for job in _jobs(plans):  # each comes after those that it needs
+            may_change = any(need.key in waiting for need in job.needs)
+            if may_change or self._to_force(job) or not cache.load(self.cache, job):
+                waiting[job.key] = job
+        return list(waiting.values())
 
     def unsupplied(self, names: Iterable[str]) -> list[str]:
         """Return the corpora that the user has yet to supply, for what is asked of these."""
@@ -55,6 +59,7 @@ class Run:
 
     def compute(self, names: Iterable[str], processes: int = 1) -> list[Job]:
         """Finish what is asked for of these experiments; return the jobs that it took."""
+        fingerprint.forget()
         plans = [plan for name in names if (plan := self.asked_for(name))]
         # A corpus that is not right stops the run before any work, and before `force` discards.
         for job in _jobs(plans):
@@ -63,10 +68,9 @@ class Run:
                     corpora.locate(corpus, file)
         jobs = self.unfinished(plans)
         for job in filter(self._to_force, jobs):
-            cache.discard(self.cache, job.key)
+            cache.discard(self.cache, job)
             self._forced.add(job.key)
-        scheduler.compute_all(self.cache, jobs, self.hardware, processes)
-        return jobs
+        return scheduler.compute_all(self.cache, jobs, self.hardware, processes)
 
     def record(self, name: str) -> Record | None:
         """Return the fullest record of an experiment that today's code would make, and keep it.

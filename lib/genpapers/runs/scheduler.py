@@ -16,33 +16,41 @@ from genpapers.runs.job import Job
 from genpapers.training.device import Hardware, give_back_memory
 
 
-def compute_all(folder: Path, jobs: list[Job], hardware: Hardware, processes: int) -> None:
-    """Compute jobs that are listed after their needs. Timings come last, with nothing beside."""
+def compute_all(folder: Path, jobs: list[Job], hardware: Hardware, processes: int) -> list[Job]:
+    """Finish jobs that are listed after their needs, and return those that took any work.
+
+    Timings come last, with nothing beside them.
+    """
+    worked: dict[str, bool] = {}
     shared = [job for job in jobs if not job.runs_alone] if processes > 1 else []
     if shared:
         try:
-            _compute_in_parallel(folder, shared, hardware, min(processes, len(shared)))
+            worked = _compute_in_parallel(folder, shared, hardware, min(processes, len(shared)))
         except BrokenProcessPool as error:
             raise UserError(
                 "A worker process died, perhaps for want of memory. Finished work is kept: run "
                 "the command again, with fewer --jobs."
             ) from error
     for job in sorted((job for job in jobs if job not in shared), key=lambda job: job.runs_alone):
-        _compute(folder, job, hardware)
+        worked[job.key] = _compute(folder, job, hardware)
     pretrained.release()
+    return [job for job in jobs if worked[job.key]]
 
 
-def _compute(folder: Path, job: Job, hardware: Hardware) -> None:
+def _compute(folder: Path, job: Job, hardware: Hardware) -> bool:
     hardware.prepare()
-    cache.compute(folder, job, hardware.describe())
+    worked = cache.compute(folder, job, hardware.describe())
     give_back_memory()
+    return worked
 
 
-def _compute_in_parallel(folder: Path, jobs: list[Job], hardware: Hardware, processes: int) -> None:
+def _compute_in_parallel(
+    folder: Path, jobs: list[Job], hardware: Hardware, processes: int
+) -> dict[str, bool]:
     threads = max(1, torch.get_num_threads() // processes)
     context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-    waiting = list(jobs)
-    running: dict[Future[None], Job] = {}
+    waiting, worked = list(jobs), {}
+    running: dict[Future[bool], Job] = {}
     with ProcessPoolExecutor(processes, context, _start_worker, (threads,)) as pool:
         while waiting or running:
             unfinished = {job.key for job in (*waiting, *running.values())}
@@ -51,8 +59,8 @@ def _compute_in_parallel(folder: Path, jobs: list[Job], hardware: Hardware, proc
                 waiting.remove(job)
                 running[pool.submit(_compute, folder, job, hardware)] = job
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                del running[future]
-                future.result()
+                worked[running.pop(future).key] = future.result()
+    return worked
 
 
 def _start_worker(threads: int) -> None:
