@@ -11,9 +11,9 @@ from pathlib import Path
 
 from benchmarks.measure import Row
 from benchmarks.page import PAGE, with_current_tables
+from genpapers.backend.device import Hardware
 from genpapers.files import REFERENCE, write_atomically
 from genpapers.messages import show_messages
-from genpapers.training.device import Hardware
 
 # `quick` goes before the two that use its models.
 BENCHMARKS = {

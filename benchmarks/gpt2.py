@@ -12,10 +12,11 @@ import torch
 from transformers import GPT2LMHeadModel
 
 from benchmarks.measure import Row, check_agreement, contest
+from genpapers.datasets import wikitext
 from genpapers.models import gpt2
 from genpapers.models.continuation import generate
 from genpapers.search.strategy import Strategy
-from genpapers.text import pretrained, wikitext
+from genpapers.text import pretrained
 from genpapers.text.batches import Sentences
 
 PROMPT, NEW = 16, 48

@@ -9,9 +9,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from genpapers.datasets.parallel import Split
 from genpapers.files import ROOT
 from genpapers.models.transformer import Size
-from genpapers.text.parallel import Split
 from genpapers.text.special import FIRST_WORD
 from genpapers.text.subwords import Subwords
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import Row, contest
+from genpapers.datasets import parallel
 from genpapers.metrics import bleu, bootstrap, diversity
-from genpapers.text import parallel
 
 TEXTS = 200
 

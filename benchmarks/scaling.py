@@ -14,18 +14,18 @@ import torch
 
 from benchmarks import filling, trained
 from benchmarks.measure import genpapers, timed, watch_memory
+from genpapers.backend.device import Hardware
 from genpapers.blm import experiments as blm
 from genpapers.blm.likelihood import random_trajectories
 from genpapers.blm.search import fill
 from genpapers.ctrl import experiments as ctrl
 from genpapers.ctrl.jobs import common
+from genpapers.datasets import monolingual, parallel
 from genpapers.decoding.brown import brown_clusters
 from genpapers.glat import experiments as glat
 from genpapers.glat.system import System
 from genpapers.metrics import bleu, diversity
-from genpapers.text import monolingual, parallel
 from genpapers.text.subwords import Subwords
-from genpapers.training.device import Hardware
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.measure import ROUNDS, Row, timed
+from genpapers.backend.device import PRECISIONS, choose
 from genpapers.blm import profiles as blm_profiles
 from genpapers.blm.jobs.training import TextTraining
+from genpapers.datasets import parallel
 from genpapers.glat import methods
 from genpapers.glat import profiles as glat_profiles
-from genpapers.text import parallel
 from genpapers.text.batches import Batches
 from genpapers.text.subwords import Subwords
-from genpapers.training.device import PRECISIONS, choose
 from genpapers.training.optimiser import Optimiser
 
 SIDE = 2048  # of the square matrices that measure the processor

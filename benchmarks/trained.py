@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from genpapers.backend.device import choose
 from genpapers.runs import scheduler
 from genpapers.runs.experiment import Paper
 from genpapers.runs.job import Job, with_needs
-from genpapers.training.device import choose
 
 
 def cache_in(scratch: Path) -> Path:

@@ -15,13 +15,13 @@ import torch
 from benchmarks import joey
 from benchmarks.measure import Row, timed
 from benchmarks.translator import SIZE, VOCABULARY
+from genpapers.backend.device import Hardware, choose
+from genpapers.datasets import parallel
 from genpapers.glat.methods import AT
 from genpapers.glat.system import System
 from genpapers.models.packed import fix
-from genpapers.text import parallel
 from genpapers.text.batches import Batches
 from genpapers.text.subwords import Subwords
-from genpapers.training.device import Hardware, choose
 from genpapers.training.loop import Schedule, train
 
 BLEU = 30

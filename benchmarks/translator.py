@@ -16,9 +16,9 @@ from ctranslate2.converters.transformers import PegasusLoader
 from transformers import PegasusConfig, PegasusForConditionalGeneration
 
 from benchmarks.measure import Row, check_agreement, contest
-from genpapers.models import translation
+from genpapers.models import translator as translation
+from genpapers.models.attention import MAX_POSITIONS
 from genpapers.models.packed import fix
-from genpapers.models.positions import MAX_POSITIONS
 from genpapers.models.transformer import Size
 from genpapers.models.translator import Translator
 from genpapers.search.strategy import Strategy
@@ -30,16 +30,16 @@ SIZE = Size(width=128, heads=4, feed_forward=256, encoder_layers=3, decoder_laye
 
 # Pegasus's names for the parts of a block, and ours. A fused matrix of ours is split among several.
 PARTS = {
-    "look_around.norm": ["self_attn_layer_norm"],
-    "look_around.function.query_key_value": [f"self_attn.{x}_proj" for x in "qkv"],
-    "look_around.function.output": ["self_attn.out_proj"],
-    "look_at_source.norm": ["encoder_attn_layer_norm"],
-    "look_at_source.function.query": ["encoder_attn.q_proj"],
-    "look_at_source.function.key_value": [f"encoder_attn.{x}_proj" for x in "kv"],
-    "look_at_source.function.output": ["encoder_attn.out_proj"],
+    "self_attention.norm": ["self_attn_layer_norm"],
+    "self_attention.function.query_key_value": [f"self_attn.{x}_proj" for x in "qkv"],
+    "self_attention.function.output": ["self_attn.out_proj"],
+    "cross_attention.norm": ["encoder_attn_layer_norm"],
+    "cross_attention.function.query": ["encoder_attn.q_proj"],
+    "cross_attention.function.key_value": [f"encoder_attn.{x}_proj" for x in "kv"],
+    "cross_attention.function.output": ["encoder_attn.out_proj"],
     "feed_forward.norm": ["final_layer_norm"],
-    "feed_forward.function.widen": ["fc1"],
-    "feed_forward.function.narrow": ["fc2"],
+    "feed_forward.function.up": ["fc1"],
+    "feed_forward.function.down": ["fc2"],
 }
 
 
@@ -98,7 +98,7 @@ def _random_translator() -> Translator:
     torch.manual_seed(0)
     model = Translator(VOCABULARY, SIZE, emits=()).eval()
     for name, weight in model.named_parameters():
-        if name.endswith(("output.weight", "narrow.weight")):  # they start at zero
+        if name.endswith(("output.weight", "down.weight")):  # they start at zero
             weight.normal_(std=0.5)
     for stack in (model.encoder, model.decoder):
         stack.positions.cos.fill_(1)
@@ -124,7 +124,7 @@ def _as_pegasus(model: Translator) -> PegasusForConditionalGeneration:
         **{f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in each.items()},
     )
     pegasus = PegasusForConditionalGeneration(config).eval()
-    pegasus.model.shared.weight.copy_(model.lexicon.weight)
+    pegasus.model.shared.weight.copy_(model.embedding.weight)
     pegasus.final_logits_bias[0, :FIRST_WORD] = -1e9
     for side in ("encoder", "decoder"):  # their biases start at zero, as do our norms'
         ours, theirs = getattr(model, side), getattr(pegasus.model, side)

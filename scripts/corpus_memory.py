@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from genpapers.text import mapped
+from genpapers.backend import mapped
 from genpapers.text.batches import Batches
 
 

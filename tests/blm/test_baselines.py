@@ -25,7 +25,7 @@ def test_the_insertion_transformers_likelihood_is_its_chance_of_writing_the_sent
         following = defaultdict(float)
         for text, chance in reached.items():
             gaps, where = model.read(torch.tensor([text], dtype=torch.long))
-            where, what = where[0].exp(), model.lexicon.logits(gaps[0]).softmax(-1)
+            where, what = where[0].exp(), model.embedding.logits(gaps[0]).softmax(-1)
             stopped += chance * float(where[-1])
             if text:
                 exact = Lattice(model, torch.tensor(text)).exact()
@@ -69,7 +69,7 @@ def test_pythias_search_finds_the_reading_that_teacher_forcing_scores_highest(wo
     expected = []
     for left, right in contexts:
         memory, in_gap, _ = model.read(pad([[*left, *[MASK] * 3, *right]] * len(readings)))
-        logits = model.lexicon.logits(model.spell(memory, in_gap, before).flatten(0, 1))
+        logits = model.embedding.logits(model.spell(memory, in_gap, before).flatten(0, 1))
         scores = logits.log_softmax(-1).gather(1, readings.view(-1, 1)).view(-1, 3).sum(1)
         expected.append([*left, *readings[scores.argmax()].tolist(), *right])
     blanked = [[*left, -3, *right] for left, right in contexts]

@@ -152,7 +152,7 @@ def test_only_forcing_keeps_the_insertion_transformer_from_leaving_a_gap(eager_t
 def test_the_masked_model_fills_as_a_plain_loop_does(order):
     model, text = scramble(masked.MaskedModel(VOCABULARY, TINY)), [9, MASK, MASK, 10, MASK]
     while places := [place for place, token in enumerate(text) if token == MASK]:
-        logits = model.lexicon.logits(model.encode(torch.tensor([text]))[0])
+        logits = model.embedding.logits(model.encode(torch.tensor([text]))[0])
         confidence, words = logits[:, FIRST_WORD:].log_softmax(-1).max(-1)
         surest = max(places, key=confidence.__getitem__)
         for place in {"confident": [surest], "left_to_right": places[:1], "at_once": places}[order]:
@@ -162,7 +162,7 @@ def test_the_masked_model_fills_as_a_plain_loop_does(order):
 
 def test_the_masked_loss_is_a_cross_entropy():
     model, tokens = scramble(masked.MaskedModel(VOCABULARY, TINY)), torch.tensor([[9], [12]])
-    logits = model.encode(torch.full((2, 1), MASK))[:, 0] @ model.lexicon.weight.T
+    logits = model.encode(torch.full((2, 1), MASK))[:, 0] @ model.embedding.weight.T
     torch.testing.assert_close(
         model.loss(tokens), torch.nn.functional.cross_entropy(logits, tokens[:, 0])
     )

@@ -4,6 +4,8 @@ from dataclasses import replace
 import pytest
 import torch
 
+from genpapers.backend import checkpoint
+from genpapers.backend.device import Hardware
 from genpapers.ctrl import codes, real_corpus
 from genpapers.ctrl.experiments import PAPER, CtrlBench
 from genpapers.ctrl.jobs import common
@@ -12,8 +14,6 @@ from genpapers.ctrl.model import Decoding, posterior
 from genpapers.errors import UserError
 from genpapers.runs import scheduler
 from genpapers.runs.job import with_needs
-from genpapers.training import checkpoint
-from genpapers.training.device import Hardware
 
 GREEDY = Decoding(common.NO_PENALTY)
 

@@ -3,12 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from genpapers.backend.device import Hardware
 from genpapers.decoding.experiments import PAPER, PURE, DecodingBench
 from genpapers.decoding.jobs import continuations
 from genpapers.metrics import diversity
 from genpapers.runs import scheduler
 from genpapers.runs.job import with_needs
-from genpapers.training.device import Hardware
 
 
 def test_a_writer_that_stops_early_is_held_against_as_much_human_text(tmp_path, monkeypatch):

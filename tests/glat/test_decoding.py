@@ -9,7 +9,7 @@ from genpapers.glat import decoding, methods
 from genpapers.glat.methods import AT, CTC, GLAT, MASK_PREDICT
 from genpapers.glat.model import Inputs, make_slots
 from genpapers.glat.system import MAX_SOURCE_TOKENS, Decoding, System
-from genpapers.models.translation import CachedSteps
+from genpapers.models.translator import CachedSteps
 from genpapers.text.batches import pad, unpad
 from genpapers.text.special import BLANK, BOS, EOS, FIRST_WORD
 from genpapers.text.subwords import Subwords
@@ -78,8 +78,8 @@ def test_mask_predict_follows_a_plain_loop(passes):
     for i in range(1, passes + 1):
         inputs = model.decoder_inputs(encoded, slots).clone()
         for t in set(range(length)) - set(hidden):
-            inputs[0, t] = model.lexicon(torch.tensor(tokens[t]))
-        log_probs = model.lexicon.logits(model.decode(encoded, inputs, slots)[0]).log_softmax(-1)
+            inputs[0, t] = model.embedding(torch.tensor(tokens[t]))
+        log_probs = model.embedding.logits(model.decode(encoded, inputs, slots)[0]).log_softmax(-1)
         for t in hidden:
             tokens[t], scores[t] = log_probs[t].argmax().item(), log_probs[t].max().item()
         hidden = sorted(range(length), key=scores.__getitem__)[: length * (passes - i) // passes]

@@ -6,7 +6,7 @@ from rapidfuzz.distance import Hamming, Levenshtein
 
 from genpapers.glat import glancing
 from genpapers.glat.model import make_slots
-from genpapers.models.lexicon import Lexicon
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.text.batches import pad
 from genpapers.text.special import FIRST_WORD, PAD
 
@@ -36,12 +36,12 @@ def test_distances_match_rapidfuzz_and_ignore_padding(ours, theirs, rows):
 
 def frequencies(choice, probabilities, count):
     """How often each slot is shown, if the first pass gives the reference these probabilities."""
-    lexicon, p = Lexicon(FIRST_WORD + 2, 2), torch.tensor(probabilities)
-    lexicon.weight.data[FIRST_WORD:] = torch.eye(2)
+    embedding, p = TiedEmbedding(FIRST_WORD + 2, 2), torch.tensor(probabilities)
+    embedding.weight.data[FIRST_WORD:] = torch.eye(2)
     states = torch.stack([p, 1 - p], dim=1).log().expand(4000, -1, -1)
     target = torch.full(states.shape[:2], FIRST_WORD)
     slots = make_slots(torch.full((4000,), len(p) - 1), len(p))  # the last slot is padding
-    priority = glancing.priorities(choice, lexicon, states, target)
+    priority = glancing.priorities(choice, embedding, states, target)
     shown = glancing.choose_slots(torch.full((4000,), count), slots, priority)
     assert (shown.sum(1) == count).all()
     return shown.float().mean(0).tolist()

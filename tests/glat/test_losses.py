@@ -34,7 +34,7 @@ def test_a_ratio_of_zero_is_no_glancing(plain, dropout):
 
 
 def first_pass(model, encoded, slots):
-    return model.lexicon.best(model.decode(encoded, model.decoder_inputs(encoded, slots), slots))
+    return model.embedding.best(model.decode(encoded, model.decoder_inputs(encoded, slots), slots))
 
 
 def test_errors_set_how_many_slots_are_shown_but_not_which():
@@ -57,8 +57,8 @@ def test_the_loss_is_taken_on_unshown_slots_of_a_pass_that_reads_the_reference()
     torch.manual_seed(1)
     shown = losses.glance(model, encoded, target, slots, Glancing(), HALF).shown
     inputs = model.decoder_inputs(encoded, slots).clone()
-    inputs[shown] = model.lexicon(target[shown])
-    logits = model.decode(encoded, inputs, slots) @ model.lexicon.weight.T
+    inputs[shown] = model.embedding(target[shown])
+    logits = model.decode(encoded, inputs, slots) @ model.embedding.weight.T
     words = F.cross_entropy(logits[slots & ~shown], target[slots & ~shown], label_smoothing=0.1)
     length = F.cross_entropy(model.length_head(encoded.length_state), torch.tensor([65, 65]))
     torch.manual_seed(1)
@@ -79,7 +79,7 @@ def test_a_step_uses_the_distance_and_the_choice_that_it_is_given():
     model, slots = scrambled(GLAT), make_slots(torch.tensor([24]))
     encoded = model.read(batch(24))
     states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
-    guess, confidence = model.lexicon.best_with_log_probability(states)
+    guess, confidence = model.embedding.best_with_log_probability(states)
 
     def step(**how):
         return losses.glance(model, encoded, guess.roll(1, 1), slots, Glancing(**how), HALF)
@@ -109,7 +109,7 @@ def test_ctc_loss_and_gradients_match_torchs(method):
     encoded, slots = model.read(source), make_slots(torch.tensor([10, 6, 2]))
     torch.manual_seed(1)
     states = losses._train_pass(model, encoded, target, slots, method.glancing, START).states
-    log_probs = (states @ model.lexicon.weight.T).log_softmax(-1).transpose(0, 1)
+    log_probs = (states @ model.embedding.weight.T).log_softmax(-1).transpose(0, 1)
     theirs = F.ctc_loss(log_probs, target, [10, 6, 2], [6, 2, 2], BLANK, "sum", True) / 8
     torch.manual_seed(1)
     found = method.loss(model, source, target, START)

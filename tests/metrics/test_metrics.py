@@ -4,10 +4,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU
 
+from genpapers.backend.device import Hardware
+from genpapers.datasets import grammar
 from genpapers.metrics import bleu, timing
 from genpapers.metrics.bootstrap import least, ratio
-from genpapers.text import grammar
-from genpapers.training.device import Hardware
 
 lines = st.lists(st.sampled_from(["a", "A", "b", "c,", "d."]), max_size=8).map(" ".join)
 

@@ -5,15 +5,21 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from genpapers.backend.device import fused_attention_is_slow
 from genpapers.errors import UserError
 from genpapers.glat.methods import AT
-from genpapers.models.attention import CrossAttention, attend, padding_mask
-from genpapers.models.dropout import same_dropout
+from genpapers.models.attention import (
+    MAX_POSITIONS,
+    CrossAttention,
+    Positions,
+    attend,
+    padding_mask,
+    rotate,
+)
 from genpapers.models.packed import fix
-from genpapers.models.positions import MAX_POSITIONS, Positions, rotate
-from genpapers.models.translation import CachedSteps
+from genpapers.models.transformer import same_dropout
+from genpapers.models.translator import CachedSteps
 from genpapers.text.special import BOS, EOS
-from genpapers.training.device import fused_attention_is_slow
 from helpers import TINY, batch, scrambled
 
 
@@ -24,7 +30,7 @@ def test_attention_matches_torchs_own():
     states, source = torch.randn(2, 3, 16), torch.randn(2, 5, 16)
     real = torch.arange(5) < torch.tensor([[5], [2]])
     expected, _ = theirs(states, source, source, key_padding_mask=~real)
-    assert_close(ours(states, ours.remember(source), padding_mask(real, torch.float32)), expected)
+    assert_close(ours(states, ours.memory(source), padding_mask(real, torch.float32)), expected)
 
 
 def test_rotated_scores_depend_on_distance_alone():
@@ -51,8 +57,8 @@ def test_too_many_positions_are_refused():
 def test_cached_steps_equal_an_uncached_pass_through_any_reordering(prepare, orders):
     """Trap 16. The uncached pass reads the whole target, so this also checks its causal mask."""
     model, source, target = scrambled(AT), batch(5, 2, 7), batch(6, 6, 6)
-    expected = model.lexicon.logits(
-        model.teacher_force(model.remember(source), target)[0].flatten(0, 1)
+    expected = model.embedding.logits(
+        model.teacher_force(model.memory(source), target)[0].flatten(0, 1)
     )
     expected = expected.view(3, 7, -1)
     steps, rows = CachedSteps(prepare(model), source), torch.arange(3)
@@ -65,7 +71,7 @@ def test_cached_steps_equal_an_uncached_pass_through_any_reordering(prepare, ord
 
 def test_each_target_is_followed_by_its_own_eos():
     model, target = scrambled(AT), torch.tensor([[8, 9], [8, 0]])
-    _, following = model.teacher_force(model.remember(batch(2, 2)), target)
+    _, following = model.teacher_force(model.memory(batch(2, 2)), target)
     assert following.tolist() == [[8, 9, EOS], [8, EOS, 0]]
 
 
@@ -92,7 +98,7 @@ def test_plain_attention_equals_torchs_kernel(masked):
 
 def test_an_encoder_gives_the_same_states_at_chosen_places():
     model, source = scrambled(AT, replace(TINY, encoder_layers=2)), batch(5, 2, 7)
-    inputs, mask = model.lexicon(source), padding_mask(source != 0, torch.float32)
+    inputs, mask = model.embedding(source), padding_mask(source != 0, torch.float32)
     places = torch.tensor([[4, 0], [1, 1], [2, 6]])
     whole = model.encoder(inputs, mask)
     expected = torch.stack([own[wanted] for own, wanted in zip(whole, places, strict=True)])

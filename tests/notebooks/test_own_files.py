@@ -6,10 +6,10 @@ import re
 import jupytext
 import pytest
 
+from genpapers.datasets import grammar
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS
 from genpapers.report import own_files
-from genpapers.text import grammar
 from helpers import REPORTS
 
 SENTENCES = grammar.sample(30, seed=3)

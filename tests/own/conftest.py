@@ -8,7 +8,7 @@ import pytest
 
 from genpapers import own
 from genpapers.cli.main import main
-from genpapers.text import grammar
+from genpapers.datasets import grammar
 
 TINY = own.Options(size="tiny", device="cpu", precision="float32", epochs=3)
 

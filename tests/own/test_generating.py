@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genpapers import own
+from genpapers.backend import checkpoint
 from genpapers.ctrl.penalty import RULES, Penalty
+from genpapers.datasets import grammar
 from genpapers.errors import UserError
 from genpapers.own.writer_training import Chunks
 from genpapers.search.strategy import RESHAPING, Strategy
-from genpapers.text import grammar
-from genpapers.training import checkpoint
 
 ONCE = own.Options(size="tiny", device="cpu", epochs=1)
 
@@ -124,7 +124,7 @@ def test_gpt2_is_tuned_on_folders_and_then_needs_none_of_its_files(files, tmp_pa
     shutil.rmtree(start)
     weights = checkpoint.load(out / "model.safetensors")[0]
     kept = [
-        weights[f"blocks.{n}.feed_forward.function.widen.weight"].equal(block.mlp.c_fc.weight.T)
+        weights[f"blocks.{n}.feed_forward.function.up.weight"].equal(block.mlp.c_fc.weight.T)
         for n, block in enumerate(peer.transformer.h)
     ]
     assert kept == [True, False, False]

@@ -14,10 +14,11 @@ import pytest
 import torch
 
 from genpapers import own
+from genpapers.backend import checkpoint
 from genpapers.errors import UserError
 from genpapers.own import folder
 from genpapers.own.infiller_training import Infilling
-from genpapers.training import checkpoint, loop
+from genpapers.training import loop
 from helpers_torchrun import torchrun
 
 BRIEF = own.Options(size="tiny", device="cpu", epochs=1)  # three steps

@@ -10,10 +10,10 @@ import threading
 import pytest
 
 from genpapers import own
+from genpapers.datasets import grammar
 from genpapers.errors import UserError
 from genpapers.own import streams, translator_training
 from genpapers.own.subwords import learn_subwords
-from genpapers.text import grammar
 
 ONCE = own.Options(size="tiny", device="cpu", epochs=1)
 UNSEEN = grammar.sample(1540, seed=3)[1500:]

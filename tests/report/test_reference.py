@@ -9,12 +9,12 @@ import pytest
 from sacrebleu.metrics import BLEU
 
 from genpapers.cli.papers import PAPERS
+from genpapers.datasets import parallel
 from genpapers.files import NOTEBOOKS, REFERENCE, REFERENCES
 from genpapers.glat.report import measures
 from genpapers.report.claims import judge
 from genpapers.runs import records
 from genpapers.runs.parameters import DEFAULTS
-from genpapers.text import parallel
 from helpers import REPORTS
 
 

@@ -14,12 +14,12 @@ from sacrebleu.metrics import BLEU
 
 from genpapers.cli import notebooks, scorecard
 from genpapers.cli.papers import PAPERS
+from genpapers.datasets import parallel
 from genpapers.files import DATA, REFERENCE
 from genpapers.glat.report import lowercased
 from genpapers.report.claims import judge
 from genpapers.report.scorecard import MARKS, page, published
 from genpapers.runs import records
-from genpapers.text import parallel
 from helpers import REPORTS
 
 CLAIMS = REFERENCE / "claims.csv"

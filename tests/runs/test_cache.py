@@ -3,11 +3,11 @@ from dataclasses import dataclass, replace
 import pytest
 
 from genpapers import files
+from genpapers.backend.device import Hardware
+from genpapers.datasets import corpora
 from genpapers.glat.experiments import PAPER
 from genpapers.runs import cache, scheduler
 from genpapers.runs.job import Job, with_needs
-from genpapers.text import corpora
-from genpapers.training.device import Hardware
 
 
 def main_jobs(hardware=None, **given):

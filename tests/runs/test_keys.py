@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 import torch
 
+from genpapers.backend.device import Hardware
 from genpapers.cli.papers import PAPERS
 from genpapers.errors import UserError
 from genpapers.files import PACKAGE
 from genpapers.metrics import timing
 from genpapers.runs.fingerprint import BOOKKEEPING, code_behind, fingerprint
 from genpapers.runs.job import with_needs
-from genpapers.training.device import Hardware
 
 
 def jobs_of(paper, **given):

@@ -15,6 +15,8 @@ from dataclasses import replace
 import pytest
 import torch
 
+from genpapers.backend import checkpoint, device
+from genpapers.backend.device import Hardware
 from genpapers.blm import profiles as blm
 from genpapers.blm.model import BLM
 from genpapers.cli import papers
@@ -22,6 +24,7 @@ from genpapers.cli.experiments import compute
 from genpapers.cli.main import main
 from genpapers.ctrl import corpus, supplied_corpus
 from genpapers.ctrl import profiles as ctrl
+from genpapers.datasets import grammar, parallel, supplied
 from genpapers.decoding import profiles as decoding
 from genpapers.decoding.recurrent import Shape
 from genpapers.errors import UserError
@@ -32,9 +35,6 @@ from genpapers.models.causal import LanguageModel
 from genpapers.runs import cache, records, scheduler
 from genpapers.runs.job import with_needs
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text import grammar, parallel, supplied
-from genpapers.training import checkpoint, device
-from genpapers.training.device import Hardware
 from helpers import TINY, save_gpt2
 from helpers_torchrun import torchrun
 

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from genpapers.backend import checkpoint
+from genpapers.datasets import parallel
+from genpapers.datasets.parallel import Split
 from genpapers.errors import UserError
 from genpapers.glat import profiles
 from genpapers.glat.experiments import PAPER, GlatBench
@@ -17,9 +20,7 @@ from genpapers.glat.methods import GLAT
 from genpapers.runs import records
 from genpapers.runs.bench import experiment
 from genpapers.runs.run import Run
-from genpapers.text import parallel
-from genpapers.text.parallel import Split
-from genpapers.training import checkpoint, loop
+from genpapers.training import loop
 from helpers import TINY
 
 

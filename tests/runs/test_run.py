@@ -9,6 +9,9 @@ import pytest
 import torch
 from sacrebleu.metrics import BLEU
 
+from genpapers.backend.mapped import Mapped
+from genpapers.datasets import corpora, parallel
+from genpapers.datasets.parallel import Split
 from genpapers.errors import UserError
 from genpapers.glat import profiles
 from genpapers.glat.experiments import PAPER
@@ -18,9 +21,6 @@ from genpapers.glat.system import Decoding, System
 from genpapers.models.translator import Translator
 from genpapers.runs import records
 from genpapers.runs.run import Run
-from genpapers.text import corpora, parallel
-from genpapers.text.mapped import Mapped
-from genpapers.text.parallel import Split
 from helpers import TINY
 
 

@@ -4,8 +4,9 @@ import os
 import pytest
 
 from genpapers.cli.fetch import fetch_corpora
+from genpapers.datasets import corpora, parallel
 from genpapers.errors import UserError
-from genpapers.text import corpora, downloads, parallel
+from genpapers.text import downloads
 
 CONTENT = b"a small corpus\n"
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from genpapers.text import grammar, parallel
+from genpapers.datasets import grammar, parallel
 
 
 def test_the_splits_share_no_source():

@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from genpapers.backend import mapped
+from genpapers.backend.mapped import Mapped
 from genpapers.errors import UserError
-from genpapers.text import batches, mapped
+from genpapers.text import batches
 from genpapers.text.batches import Batches
-from genpapers.text.mapped import Mapped
 
 ROOT = Path(__file__).parents[2]
 

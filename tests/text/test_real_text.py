@@ -5,7 +5,7 @@ import re
 import pytest
 
 from genpapers.blm import texts
-from genpapers.text import greek, monolingual, news, wikitext, yelp
+from genpapers.datasets import greek, monolingual, news, wikitext, yelp
 from genpapers.text.special import EOS, UNK
 
 pytestmark = pytest.mark.usefixtures("real_corpora")

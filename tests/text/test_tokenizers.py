@@ -3,7 +3,8 @@ import functools
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from genpapers.text import parallel, special
+from genpapers.datasets import parallel
+from genpapers.text import special
 from genpapers.text.subwords import Subwords, normalise
 from genpapers.text.words import Words
 

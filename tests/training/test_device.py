@@ -5,9 +5,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from genpapers.backend import device
+from genpapers.backend.device import Hardware, choose, fixed_linear, largest
 from genpapers.errors import UserError
-from genpapers.training import device
-from genpapers.training.device import Hardware, choose, fixed_linear, largest
 
 
 def install_cards(monkeypatch, capability, *faults):

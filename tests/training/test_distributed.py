@@ -9,11 +9,12 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from genpapers.backend import checkpoint, distributed
+from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
 from genpapers.glat.methods import AT, GLAT
 from genpapers.text.batches import Batches
-from genpapers.training import checkpoint, distributed, loop
-from genpapers.training.device import Hardware
+from genpapers.training import loop
 from genpapers.training.loop import Schedule, train
 from helpers import TINY, VOCABULARY, sentences
 from helpers_torchrun import torchrun

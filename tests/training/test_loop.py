@@ -9,11 +9,12 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from genpapers.backend import checkpoint, device
+from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
 from genpapers.glat.methods import AT, GLAT, GLAT_CTC
 from genpapers.text.batches import Batches
-from genpapers.training import checkpoint, device, loop
-from genpapers.training.device import Hardware
+from genpapers.training import loop
 from genpapers.training.loop import Schedule, train
 from genpapers.training.optimiser import Optimiser
 from helpers import TINY, VOCABULARY, batch, sentences
@@ -75,7 +76,7 @@ def test_the_best_checkpoint_is_kept_through_an_interruption(tmp_path, monkeypat
     model, history = run(tmp_path / "cut", check=check, best_by="loss")
     assert len(history.checks) == loop.CHECKS
     assert_close(model.state_dict(), seen[1], rtol=0, atol=0)
-    assert not torch.equal(model.lexicon.weight, seen[-1]["lexicon.weight"])
+    assert not torch.equal(model.embedding.weight, seen[-1]["embedding.weight"])
 
 
 @pytest.mark.parametrize("method", [AT, GLAT, GLAT_CTC])
@@ -83,7 +84,7 @@ def test_the_best_hardware_here_learns_with_every_weight(tmp_path, method):
     """On a GPU, this is the test of CUDA graphs."""
     model, history = run(tmp_path / "run", method, device.choose(), epochs=25)
     assert history.curve[-1]["loss"] < 0.6 * history.curve[0]["loss"]
-    tokens = batch(6, 4).to(model.lexicon.weight.device)
+    tokens = batch(6, 4).to(model.embedding.weight.device)
     method.loss(model, tokens, tokens.flip(0), tokens.new_ones(()))["loss"].backward()
     assert all(parameter.grad.any() for parameter in model.parameters())
 

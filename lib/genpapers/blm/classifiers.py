@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from genpapers.models.lexicon import Lexicon
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.lstm import BidirectionalLSTM
 from genpapers.text.special import PAD
 
@@ -14,7 +14,7 @@ class Convolutional(nn.Module):
 
     def __init__(self, vocabulary: int, width: int) -> None:
         super().__init__()
-        self.words = Lexicon(vocabulary, width)
+        self.words = TiedEmbedding(vocabulary, width)
         self.filters = nn.Linear(3 * width, 2 * width)
         self.output = nn.Linear(2 * width, 1)
 
@@ -30,7 +30,7 @@ class Attentive(nn.Module):
 
     def __init__(self, vocabulary: int, width: int) -> None:
         super().__init__()
-        self.words = Lexicon(vocabulary, width)
+        self.words = TiedEmbedding(vocabulary, width)
         self.lstm = BidirectionalLSTM(width)
         self.attention = nn.Sequential(nn.Linear(3 * width, width), nn.Tanh(), nn.Linear(width, 1))
         self.output = nn.Linear(width, 1)

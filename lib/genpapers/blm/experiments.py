@@ -9,10 +9,10 @@ from genpapers.blm.jobs.sentiment_models import BertTraining, ClassifierTraining
 from genpapers.blm.jobs.training import Family, TextTraining
 from genpapers.blm.jobs.transfer import Transfer
 from genpapers.blm.profiles import SETUPS, Setup, Task
+from genpapers.datasets import monolingual
 from genpapers.runs.bench import Bench, Systems, experiment
 from genpapers.runs.experiment import Paper
 from genpapers.runs.parameters import File, Sweep
-from genpapers.text import monolingual
 from genpapers.training.loop import Schedule
 
 BEAM = 3

@@ -7,7 +7,7 @@ from genpapers.blm.canvas import collapse, hidden_beside, random_run
 from genpapers.blm.letters import LetterReader
 from genpapers.blm.model import BLM, Choose
 from genpapers.models.attention import padding_mask
-from genpapers.models.lexicon import Lexicon
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Size
 from genpapers.text.special import PAD
 
@@ -30,7 +30,9 @@ class LengthBLM(BLM):
         self.longest, width = longest, size.width
         self.reader = LetterReader(vocabulary, width)
         # These embed k, l and k - 1 - l. A blank may hide the whole text.
-        self.lengths, self.lefts, self.rights = (Lexicon(longest + 1, width) for _ in range(3))
+        self.lengths, self.lefts, self.rights = (
+            TiedEmbedding(longest + 1, width) for _ in range(3)
+        )
         self.split = nn.Sequential(
             nn.Linear(3 * width, 4 * width),
             nn.ReLU(),
@@ -71,7 +73,7 @@ class LengthBLM(BLM):
     ) -> tuple[Tensor, Tensor]:
         inside = torch.arange(int(sizes.max()), device=sizes.device) < sizes[:, None]
         blanks, left = inside.nonzero(as_tuple=True)
-        joint = states.new_full((*inside.shape, len(self.lexicon.weight)), -torch.inf)
+        joint = states.new_full((*inside.shape, len(self.embedding.weight)), -torch.inf)
         joint[inside] = self._joint(states[blanks], left, sizes[blanks] - 1 - left)
         _, words = choose(joint.logsumexp(1))
         return words, joint.mT.gather(1, words[..., None].expand(-1, -1, inside.size(1)))
@@ -82,5 +84,5 @@ class LengthBLM(BLM):
     def _joint(self, states: Tensor, left: Tensor, right: Tensor) -> Tensor:
         """Return log p(w, l | b) for every w, at places with so many hidden tokens on each side."""
         place = torch.cat([states, self.lefts(left), self.rights(right)], dim=-1)
-        words = self.lexicon.logits(self.split(place)).float().log_softmax(-1)
+        words = self.embedding.logits(self.split(place)).float().log_softmax(-1)
         return words - (left + 1 + right)[:, None].log()

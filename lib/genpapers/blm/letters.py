@@ -21,7 +21,7 @@ class LetterReader(nn.Module):
     def __init__(self, vocabulary: int, width: int) -> None:
         super().__init__()
         self.runs = nn.Parameter(torch.zeros(BUCKETS, RUN_WIDTH))
-        self.widen = nn.Linear(RUN_WIDTH, width, bias=False)
+        self.up = nn.Linear(RUN_WIDTH, width, bias=False)
         self.lstm = BidirectionalLSTM(width)
         self.next_letter = nn.ModuleList(nn.Linear(width, vocabulary) for _ in range(2))
         self.join = nn.Linear(2 * width, width)
@@ -49,4 +49,4 @@ class LetterReader(nn.Module):
         if self.training:  # hide the longest at times, as a new text's will often be new
             kept = torch.randint(1, len(RUNS) + 3, (*letters.shape, 1), device=letters.device)
             vectors = vectors * (torch.arange(len(RUNS), device=letters.device) < kept)[..., None]
-        return self.widen(5 * vectors.sum(2))
+        return self.up(5 * vectors.sum(2))

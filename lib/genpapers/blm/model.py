@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from genpapers.blm.canvas import collapse, hidden_beside
 from genpapers.models.attention import padding_mask
-from genpapers.models.lexicon import Lexicon
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Encoder, Size
 from genpapers.text.special import BLANK, EOS, PAD, UNK
 
@@ -23,12 +23,12 @@ class Bidirectional(nn.Module):
 
     def __init__(self, vocabulary: int, size: Size) -> None:
         super().__init__()
-        self.lexicon = Lexicon(vocabulary, size.width, emits=(UNK, EOS))
+        self.embedding = TiedEmbedding(vocabulary, size.width, emits=(UNK, EOS))
         self.encoder = Encoder(size)
 
     def embed(self, tokens: Tensor) -> Tensor:
         """Embed (...) entries as (..., width). All blanks look alike."""
-        return self.lexicon(tokens.masked_fill(tokens < 0, BLANK))
+        return self.embedding(tokens.masked_fill(tokens < 0, BLANK))
 
     def encode(self, canvas: Tensor, places: Tensor | None = None) -> Tensor:
         """Return z for each entry of (batch, time), or at `places`. A blank takes one position."""
@@ -91,7 +91,7 @@ class BLM(AnyOrder):
         """Return log p(w, l, r | b) of words that have so many hidden words on either side."""
         splits = 2 * (left > 0) + (right > 0)
         around = self._around(states[blanks], words).gather(1, splits[:, None])[:, 0]
-        return self.lexicon.shared_log_probabilities(states, blanks, words) + around
+        return self.embedding.shared_log_probabilities(states, blanks, words) + around
 
     def options(
         self, states: Tensor, sizes: Tensor, spare: Tensor, choose: Choose
@@ -106,7 +106,7 @@ class BLM(AnyOrder):
         Returns:
             (blanks, words), and (blanks, words, splits).
         """
-        what, words = choose(self.lexicon.logits(states).log_softmax(-1))
+        what, words = choose(self.embedding.logits(states).log_softmax(-1))
         around = self._around(states[:, None].expand(*words.shape, -1), words)
         too_many = spare.new_tensor([0, 1, 1, 2]) > spare[:, None, None]
         return words, (what[..., None] + around).masked_fill(too_many, -torch.inf)

@@ -52,7 +52,7 @@ def score(
     An any-order model's nats are estimated from so many random `orders`, and `by_orders` has the
     estimates from fewer.
     """
-    device, tokens = model.lexicon.weight.device, list(map(len, sentences))
+    device, tokens = model.embedding.weight.device, list(map(len, sentences))
     if isinstance(model, AnyOrder):
         generator, rows = torch.Generator().manual_seed(seed), []
         for ids in sentences:
@@ -63,6 +63,6 @@ def score(
     nats = []
     for start in range(0, len(sentences), 64):
         batch = pad(sentences[start : start + 64]).to(device)
-        scores = model.lexicon.log_probability(states_before(model, batch), batch)
+        scores = model.embedding.log_probability(states_before(model, batch), batch)
         nats += [round(-total, 3) for total in scores.masked_fill(batch == PAD, 0).sum(1).tolist()]
     return {"tokens": tokens, "nats": nats}

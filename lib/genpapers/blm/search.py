@@ -117,7 +117,7 @@ def next_actions(
         drawn = draw(log_probs.flatten(0, -2).softmax(-1), generator).view(*log_probs.shape[:-1], 1)
         return log_probs.gather(-1, drawn), drawn
 
-    tokens = pad([canvas.tokens for canvas in canvases]).to(model.lexicon.weight.device)
+    tokens = pad([canvas.tokens for canvas in canvases]).to(model.embedding.weight.device)
     # Only the blanks' states are needed. A canvas with fewer blanks gets words, which are masked.
     most, rows = max(c.blanks for c in canvases), torch.arange(len(tokens)).to(tokens)[:, None]
     wanted = (tokens >= 0).argsort(stable=True)[:, :most]  # (batch, most)

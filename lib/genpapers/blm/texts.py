@@ -7,10 +7,10 @@ import sys
 from dataclasses import dataclass, field
 from typing import Literal
 
+from genpapers.datasets import corpora, grammar, greek, monolingual, supplied, yelp
+from genpapers.datasets.monolingual import SPLITS
+from genpapers.datasets.parallel import GRAMMAR
 from genpapers.errors import UserError
-from genpapers.text import corpora, grammar, greek, monolingual, supplied, yelp
-from genpapers.text.monolingual import SPLITS
-from genpapers.text.parallel import GRAMMAR
 from genpapers.text.special import EOS
 from genpapers.text.words import Words
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from genpapers.backend import distributed
 from genpapers.cli import papers
 from genpapers.errors import UserError
 from genpapers.runs import cache, records
 from genpapers.runs.run import Run
-from genpapers.training import distributed
 
 
 def compute(names: list[str], given: dict[str, Any], jobs: int) -> Iterator[Path]:

@@ -3,8 +3,9 @@
 import logging
 from pathlib import Path
 
+from genpapers.datasets import corpora
 from genpapers.errors import UserError
-from genpapers.text import corpora, hub, pretrained
+from genpapers.text import hub, pretrained
 
 log = logging.getLogger(__name__)
 

@@ -15,6 +15,7 @@ from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 from traitlets.config import Config
 
+from genpapers.backend import distributed
 from genpapers.cli import papers, scorecard
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS
@@ -24,7 +25,6 @@ from genpapers.runs.experiment import Paper
 from genpapers.runs.folder import find_folder
 from genpapers.runs.parameters import Parameters
 from genpapers.runs.run import Run
-from genpapers.training import distributed
 
 # nbconvert sets the code that a cell displays in the font of the prose.
 CODE_STYLE = "<style>.jp-OutputArea-output .highlight pre{font:13px/1.3 monospace}</style>"

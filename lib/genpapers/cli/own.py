@@ -234,8 +234,8 @@ def _gather(settings: Any, context: typer.Context) -> Any:
 
 
 def _train(context: typer.Context, function: Callable[..., Any], files: Any, **more: Any) -> None:
+    from genpapers.backend import distributed
     from genpapers.own import Options
-    from genpapers.training import distributed
 
     function(files, context.params["out"], _gather(Options, context), **more)
     if distributed.is_first():

@@ -5,13 +5,13 @@ from typing import Any
 
 from genpapers.blm.experiments import PAPER as BLM
 from genpapers.ctrl.experiments import PAPER as CTRL
+from genpapers.datasets import supplied
 from genpapers.decoding.experiments import PAPER as DECODING
 from genpapers.errors import UserError
 from genpapers.glat.experiments import PAPER as GLAT
 from genpapers.runs import parameters
 from genpapers.runs.experiment import Paper
 from genpapers.runs.run import Run
-from genpapers.text import supplied
 
 PAPERS = [DECODING, GLAT, CTRL, BLM]
 

@@ -15,9 +15,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from torch import nn
 
+from genpapers.backend.device import Hardware
 from genpapers.report import figures, front_end
 from genpapers.text.batches import Batches, Sentences
-from genpapers.training.device import Hardware
 from genpapers.training.loop import History, Loss, Schedule, train
 
 HARDWARE = Hardware()  # the CPU and float32, on which a student's code was checked

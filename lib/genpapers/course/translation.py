@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from genpapers.text import parallel
+from genpapers.datasets import parallel
 from genpapers.text.subwords import Subwords
 
 

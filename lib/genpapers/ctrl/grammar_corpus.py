@@ -5,8 +5,8 @@ import random
 
 from genpapers.ctrl import corpus
 from genpapers.ctrl.corpus import LINKS, QUESTIONS, TRANSLATION, Domains, Layout
-from genpapers.text import grammar
-from genpapers.text.monolingual import SPLITS
+from genpapers.datasets import grammar
+from genpapers.datasets.monolingual import SPLITS
 
 _SITE, _MONTHS = "example.org", tuple(f"2000-0{month}" for month in range(1, 7))
 _OPENINGS = tuple(

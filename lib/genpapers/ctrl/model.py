@@ -15,7 +15,7 @@ from genpapers.models.causal import CausalModel, LanguageModel
 from genpapers.models.continuation import Continuation, pad_left
 from genpapers.search.greedy import greedy_search
 from genpapers.search.sampling import sample
-from genpapers.search.steps import NOTHING
+from genpapers.search.steps import LEFT_PAD
 from genpapers.search.strategy import Strategy
 from genpapers.text.pretrained import Tokenizer
 from genpapers.text.special import PAD
@@ -129,7 +129,7 @@ def chunk_loss(model: CausalModel, chunks: Tensor, window: int) -> Tensor:
     """
     states, text = model(chunks[:, :-1])[:, -window:], chunks[:, -window:]
     if isinstance(model, LanguageModel):
-        return model.lexicon.cross_entropy(states, text, text != PAD, smooth=0.0)
+        return model.embedding.cross_entropy(states, text, text != PAD, smooth=0.0)
     return F.cross_entropy(model.logits(states.flatten(0, 1)).float(), text.flatten())
 
 
@@ -179,7 +179,7 @@ class Sliding:
         if self._cached is not None and self._tokens.size(1) <= self._window:
             return self._cached.step(tokens)
         self._cached = None
-        rows = ([token for token in row if token != NOTHING] for row in self._tokens.tolist())
+        rows = ([token for token in row if token != LEFT_PAD] for row in self._tokens.tolist())
         visible = [self._slide(row, self._window, self._kept) for row in rows]
         return self._model.logits(
             torch.cat(self._model.states_before(visible, [[0]] * len(visible)))

@@ -11,8 +11,8 @@ from genpapers.ctrl import corpus
 from genpapers.ctrl.codes import plain
 from genpapers.ctrl.corpus import LINKS, QUESTIONS, TRANSLATION, Document, Domains
 from genpapers.ctrl.real_layout import LAYOUT, SITE
-from genpapers.text import corpora, news, parallel, wikitext
-from genpapers.text.monolingual import SPLITS
+from genpapers.datasets import corpora, news, parallel, wikitext
+from genpapers.datasets.monolingual import SPLITS
 
 CORPORA = ("wikitext2", "clothing_reviews", "horror", *news.CORPORA, "nq_open", "multi30k")
 REVIEW_SENTENCES = 2  # after its title: the rating is soon out of the window

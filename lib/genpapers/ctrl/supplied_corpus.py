@@ -15,9 +15,9 @@ from pathlib import Path
 from genpapers.ctrl import corpus, real_layout
 from genpapers.ctrl.codes import plain
 from genpapers.ctrl.corpus import LINKS, QUESTIONS, TRANSLATION, Document, Domains, Layout
+from genpapers.datasets import supplied
+from genpapers.datasets.monolingual import SPLITS
 from genpapers.errors import UserError
-from genpapers.text import supplied
-from genpapers.text.monolingual import SPLITS
 from genpapers.text.subwords import normalise
 
 NAME = "coded"

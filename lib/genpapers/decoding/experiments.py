@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any, get_args
 
+from genpapers.datasets import monolingual, parallel
 from genpapers.decoding.jobs.continuations import NUCLEUS, Continuations
 from genpapers.decoding.jobs.layer_timing import WIDTH, LayerTiming
 from genpapers.decoding.jobs.layers import Arrangement, Layer, WindowScores, WindowTraining
@@ -21,7 +22,7 @@ from genpapers.runs.parameters import File, ModelName, Sweep
 from genpapers.runs.pretrained import Pretrained
 from genpapers.runs.vocabulary import Vocabulary
 from genpapers.search.strategy import Strategy
-from genpapers.text import monolingual, parallel, pretrained
+from genpapers.text import pretrained
 from genpapers.training.loop import Schedule
 
 GREEDY, PURE = Strategy(), Strategy(temperature=1.0)

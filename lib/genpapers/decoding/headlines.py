@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from genpapers.text import grammar, news, supplied
-from genpapers.text.monolingual import SPLITS
-from genpapers.text.parallel import GRAMMAR
+from genpapers.datasets import grammar, news, supplied
+from genpapers.datasets.monolingual import SPLITS
+from genpapers.datasets.parallel import GRAMMAR
 from genpapers.text.special import UNK
 from genpapers.text.words import Words, split_english
 

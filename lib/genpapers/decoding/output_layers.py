@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from genpapers.backend.device import logit_rows
 from genpapers.decoding.classes import huffman_paths
-from genpapers.training.device import logit_rows
 
 
 class OutputLayer(nn.Module, ABC):

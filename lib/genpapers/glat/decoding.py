@@ -6,19 +6,19 @@ Every function takes and returns tokens as (batch, time), with padding where the
 import torch
 from torch import Tensor
 
+from genpapers.backend.device import argmax
 from genpapers.glat import ctc
 from genpapers.glat.glancing import choose_slots
 from genpapers.glat.model import Encoded, OnePass, make_slots
 from genpapers.models.translator import Translator
 from genpapers.text.special import BLANK, PAD
-from genpapers.training.device import argmax
 
 
 def one_pass(model: OnePass, encoded: Encoded, lengths: Tensor) -> Tensor:
     r"""Take :math:`y_t = \arg\max_y p(y \mid X)` in all slots at once."""
     slots = make_slots(lengths)  # (batch, longest), false beyond a sentence's own length
     states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
-    return model.lexicon.best(states).masked_fill(~slots, PAD)
+    return model.embedding.best(states).masked_fill(~slots, PAD)
 
 
 def ctc_slots(model: OnePass, encoded: Encoded, blank_penalty: float) -> Tensor:
@@ -30,7 +30,7 @@ def ctc_slots(model: OnePass, encoded: Encoded, blank_penalty: float) -> Tensor:
     slots = make_slots(ctc.SLOTS_PER_SOURCE_TOKEN * encoded.lengths)
     states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
     tokens = []
-    for logits in model.lexicon.logits_in_parts(states):
+    for logits in model.embedding.logits_in_parts(states):
         logits[:, BLANK].sub_(blank_penalty)
         tokens.append(argmax(logits))
     return torch.cat(tokens).view(slots.shape).masked_fill(~slots, PAD)
@@ -55,7 +55,7 @@ def mask_predict(
         if done:
             hidden = choose_slots(lengths * (passes - done) // passes, slots, priority=-scores)
         states = model.decode(encoded, model.reveal(inputs, tokens, slots & ~hidden), slots)[hidden]
-        tokens[hidden], scores[hidden] = model.lexicon.best_with_log_probability(states)
+        tokens[hidden], scores[hidden] = model.embedding.best_with_log_probability(states)
     return tokens, scores
 
 
@@ -86,9 +86,9 @@ def length_candidates(
         scored = tokens
     else:
         tokens = fill(model, encoded.select(rows), lengths, passes)  # (batch × count, time)
-        memory = reranker.remember(encoded.tokens).select(rows)
+        memory = reranker.memory(encoded.tokens).select(rows)
         states, scored = reranker.teacher_force(memory, tokens)  # the tokens, and EOS
-        scores = reranker.lexicon.log_probability(states, scored)
+        scores = reranker.embedding.log_probability(states, scored)
     means = scores.masked_fill(scored == PAD, 0).sum(1) / (scored != PAD).sum(1)
     return tokens.view(batch, count, -1), means.view(batch, count)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import get_args
 
+from genpapers.datasets import parallel
 from genpapers.glat.glancing import Choice, Glancing
 from genpapers.glat.jobs.blank_penalty import BlankPenalty
 from genpapers.glat.jobs.distillation import Distillation
@@ -17,7 +18,6 @@ from genpapers.runs.bench import Bench, Systems, experiment
 from genpapers.runs.experiment import Paper
 from genpapers.runs.parameters import File, Sweep
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text import parallel
 
 NPD = Decoding(candidates=CANDIDATES)
 

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from genpapers.models.lexicon import Lexicon
+from genpapers.models.embedding import TiedEmbedding
 
 Count = Literal["hamming", "levenshtein", "length", "uniform"]
 Choice = Literal["random", "p_ref", "one_minus_p_ref", "most_confident", "least_confident"]
@@ -87,15 +87,15 @@ def choose_slots(counts: Tensor, slots: Tensor, priority: Tensor) -> Tensor:
     return order.argsort(dim=1) < counts[:, None]  # each slot's rank, against the count
 
 
-def priorities(choice: Choice, lexicon: Lexicon, states: Tensor, target: Tensor) -> Tensor:
+def priorities(choice: Choice, embedding: TiedEmbedding, states: Tensor, target: Tensor) -> Tensor:
     """Rank the slots by one of the five strategies, given the first pass's states."""
     noise = torch.rand(target.shape, device=target.device)
     if choice == "random":
         return noise
     if choice in ("most_confident", "least_confident"):
-        _, confidence = lexicon.best_with_log_probability(states)
+        _, confidence = embedding.best_with_log_probability(states)
         return confidence if choice == "most_confident" else -confidence
-    p_ref = lexicon.log_probability(states, target).exp()
+    p_ref = embedding.log_probability(states, target).exp()
     weight = p_ref if choice == "p_ref" else 1 - p_ref
     # The largest u^(1/w) are a draw without replacement, in proportion to the weights w.
     return noise.clamp_min(1e-9).log() / weight.clamp_min(1e-9)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from genpapers.models.positions import Positions
+from genpapers.models.attention import Positions
 
 SOFT_COPY_TEMPERATURE = 0.3
 

@@ -16,8 +16,8 @@ from genpapers.glat.glancing import (
     priorities,
 )
 from genpapers.glat.model import Encoded, OnePass, make_slots
-from genpapers.models.dropout import same_dropout
-from genpapers.models.lexicon import cross_entropy, look_up
+from genpapers.models.embedding import cross_entropy, look_up
+from genpapers.models.transformer import same_dropout
 from genpapers.models.translator import LABEL_SMOOTHING
 from genpapers.text.special import PAD
 
@@ -86,12 +86,12 @@ def glance(
     with same_dropout(model.decoder):
         with torch.no_grad():
             first_pass = model.decode(encoded, inputs, slots)
-            guess = model.lexicon.best(first_pass)
+            guess = model.embedding.best(first_pass)
             if model.ctc:  # a target has no slot-by-slot form until it is aligned
                 target = ctc.best_alignment(_ctc_scores(model, first_pass, target), target, slots)
             measure = parts.hamming if how.count == "hamming" else levenshtein
             distance = measure(guess, target, slots)
-            priority = priorities(how.choice, model.lexicon, first_pass, target)
+            priority = priorities(how.choice, model.embedding, first_pass, target)
             shown = parts.choose_slots(parts.glance_counts(distance, ratio), slots, priority)
         second_pass = model.decode(encoded, model.reveal(inputs, target, shown), slots)
     return Glance(second_pass, shown, slots, guess, distance)
@@ -134,7 +134,7 @@ def glm_loss(
     encoded = model.read(source)
     slots = target != PAD  # training always uses the true length
     step = _train_pass(model, encoded, target, slots, how, progress, parts)
-    weight = model.lexicon.weight
+    weight = model.embedding.weight
     words = parts.unglanced_loss(step.states, weight, target, slots, step.shown, LABEL_SMOOTHING)
     length = model.length_loss(encoded, slots.sum(1))
     return {"loss": words + LENGTH_LOSS_WEIGHT * length, **step.shares()}
@@ -161,7 +161,7 @@ def ctc_loss(
     fits = ctc.can_align(target, slots)
     share = fits / ((target != PAD).sum(1) * fits).sum().clamp_min(1)  # (batch,)
     # Every alignment has the same softmax denominators, so they come out of the sum.
-    denominators = model.lexicon.log_normaliser(step.states, share[:, None] * slots)
+    denominators = model.embedding.log_normaliser(step.states, share[:, None] * slots)
     numerators = ctc.sum_alignments(_ctc_scores(model, step.states, target), target, slots)
     loss = denominators - (share * numerators).sum()
     return {"loss": loss, "unfit": (~fits).float().mean(), **step.shares()}
@@ -185,5 +185,5 @@ def _train_pass(
 
 def _ctc_scores(model: OnePass, states: Tensor, target: Tensor) -> Tensor:
     """Return the logits of the target's own tokens and the blank, (batch, slots, 2T + 1)."""
-    vectors = look_up(ctc.state_tokens(target), model.lexicon.weight)
+    vectors = look_up(ctc.state_tokens(target), model.embedding.weight)
     return (states @ vectors.to(states.dtype).mT).float()

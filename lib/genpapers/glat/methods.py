@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from genpapers.backend import checkpoint
 from genpapers.glat.glancing import Glancing
 from genpapers.glat.losses import ctc_loss, glm_loss
 from genpapers.glat.model import Inputs, OnePass
@@ -14,7 +15,6 @@ from genpapers.models.packed import fix
 from genpapers.models.transformer import Size
 from genpapers.models.translator import Translator
 from genpapers.text.subwords import Subwords
-from genpapers.training import checkpoint
 
 Model = Translator | OnePass
 

@@ -92,15 +92,15 @@ class OnePass(EncoderDecoder):
             case "soft":
                 return soft_copy(encoded.states, real, slots)
             case "embedding":
-                return uniform_copy(self.lexicon(encoded.tokens), real, slots)
+                return uniform_copy(self.embedding(encoded.tokens), real, slots)
             case "attention":
-                return self.position_attention(self.lexicon(encoded.tokens), real, slots)
+                return self.position_attention(self.embedding(encoded.tokens), real, slots)
             case "mask":
-                return self.lexicon(torch.full_like(slots, MASK, dtype=torch.long))
+                return self.embedding(torch.full_like(slots, MASK, dtype=torch.long))
 
     def reveal(self, inputs: Tensor, tokens: Tensor, shown: Tensor) -> Tensor:
         """Return H': the inputs, with the embeddings of `tokens` where `shown` is true."""
-        return torch.where(shown[:, :, None], self.lexicon(tokens), inputs)
+        return torch.where(shown[:, :, None], self.embedding(tokens), inputs)
 
     def decode(self, encoded: Encoded, inputs: Tensor, slots: Tensor) -> Tensor:
         """Run one pass, in which each slot sees all the others; return (batch, time, width)."""

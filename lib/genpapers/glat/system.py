@@ -8,9 +8,8 @@ from genpapers.errors import UserError
 from genpapers.glat import ctc, decoding
 from genpapers.glat.methods import Model
 from genpapers.glat.model import OnePass
-from genpapers.models.positions import MAX_POSITIONS
-from genpapers.models.translation import translate
-from genpapers.models.translator import Translator
+from genpapers.models.attention import MAX_POSITIONS
+from genpapers.models.translator import Translator, translate
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, map_batches, pad, unpad
 
@@ -62,7 +61,7 @@ class System:
         self, sources: Sentences, lengths: list[int] | None = None
     ) -> list[list[int]]:
         """Translate sentences as one batch. None of them may be empty."""
-        source = pad(sources).to(self.model.lexicon.weight.device)
+        source = pad(sources).to(self.model.embedding.weight.device)
         if isinstance(self.model, OnePass):
             return unpad(self._fill_slots(self.model, source, lengths))
         limits = [self.limit(len(sentence)) for sentence in sources]  # its own, not the batch's

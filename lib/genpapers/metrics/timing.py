@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from genpapers.training.device import Hardware
+from genpapers.backend.device import Hardware
 
 Input = TypeVar("Input")
 

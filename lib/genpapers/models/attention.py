@@ -6,20 +6,67 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from genpapers.models.positions import Rotation, rotate
-from genpapers.training.device import fused_attention_is_slow
+from genpapers.backend.device import fused_attention_is_slow
+from genpapers.errors import UserError
+
+MAX_POSITIONS = 1024
+
+Rotation = tuple[Tensor, Tensor]  # cosines and signed sines, each (..., time, head width)
+
+
+class Positions(nn.Module):
+    r"""Tables of :math:`\sin(t \omega_k)` and :math:`\cos(t \omega_k)`, with no parameters."""
+
+    sinusoids: Tensor
+    cos: Tensor
+    sin: Tensor
+
+    def __init__(self, width: int, head_width: int) -> None:
+        super().__init__()
+        wide, narrow = _angles(width), _angles(head_width)
+        self.register_buffer("sinusoids", torch.cat([wide.sin(), wide.cos()], 1), persistent=False)
+        self.register_buffer("cos", torch.cat([narrow.cos(), narrow.cos()], 1), persistent=False)
+        self.register_buffer("sin", torch.cat([-narrow.sin(), narrow.sin()], 1), persistent=False)
+
+    def forward(self, inputs: Tensor, start: int = 0) -> tuple[Tensor, Rotation]:
+        """Add positions `start`, `start` + 1, ... to (batch, time, width); give their rotation."""
+        span = slice(start, start + inputs.size(1))
+        if span.stop > MAX_POSITIONS:
+            raise UserError(f"A sequence has {span.stop} tokens; the limit is {MAX_POSITIONS}.")
+        rotation = self.cos[span].to(inputs.dtype), self.sin[span].to(inputs.dtype)
+        return inputs + self.sinusoids[span].to(inputs.dtype), rotation
+
+    def at(self, inputs: Tensor, places: Tensor) -> tuple[Tensor, Rotation]:
+        """Do the same for rows that each have their own positions, (batch, time)."""
+        cos, sin = (table[places[:, None]].to(inputs.dtype) for table in (self.cos, self.sin))
+        return inputs + self.sinusoids[places].to(inputs.dtype), (cos, sin)
+
+
+def rotate(heads: Tensor, rotation: Rotation) -> Tensor:
+    r"""Turn each pair of features of (..., time, head width) by the angle :math:`t \omega_k`.
+
+    The product of a turned query and a turned key depends on their distance alone (Su et al.,
+    2021). Feature k is paired with feature k + half the head width.
+    """
+    cos, sin = rotation
+    return torch.addcmul(heads * cos, heads.roll(heads.size(-1) // 2, dims=-1), sin)
+
+
+def _angles(width: int) -> Tensor:
+    frequencies = 10_000 ** (-torch.arange(0, width, 2) / width)
+    return torch.arange(MAX_POSITIONS)[:, None] * frequencies  # (positions, width / 2)
 
 
 @dataclass
-class KeysValues:
+class KVCache:
     """What one layer attends to, each (batch, heads, time, head width)."""
 
     keys: Tensor
     values: Tensor
 
-    def select(self, rows: Tensor) -> "KeysValues":
+    def select(self, rows: Tensor) -> "KVCache":
         """Return these rows of the batch, in this order."""
-        return KeysValues(self.keys.index_select(0, rows), self.values.index_select(0, rows))
+        return KVCache(self.keys.index_select(0, rows), self.values.index_select(0, rows))
 
     def append(self, keys: Tensor, values: Tensor) -> None:
         """Remember further positions."""
@@ -75,7 +122,7 @@ class SelfAttention(nn.Module):
         states: Tensor,
         rotation: Rotation | None,
         mask: Tensor | None,
-        past: KeysValues | None,
+        past: KVCache | None,
         places: Tensor | None = None,
     ) -> Tensor:
         """Given `places`, (batch, wanted), only those positions ask and get an answer."""
@@ -102,12 +149,12 @@ class CrossAttention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width, bias=False)
         self.output = nn.Linear(width, width, bias=False)
 
-    def remember(self, encoded: Tensor) -> KeysValues:
+    def memory(self, encoded: Tensor) -> KVCache:
         """Project the encoder's output, (batch, source time, width)."""
         both = split_heads(self.key_value(encoded), 2 * self.heads)
-        return KeysValues(*(half.contiguous() for half in both.chunk(2, dim=1)))
+        return KVCache(*(half.contiguous() for half in both.chunk(2, dim=1)))
 
-    def forward(self, states: Tensor, source: KeysValues, mask: Tensor) -> Tensor:
+    def forward(self, states: Tensor, source: KVCache, mask: Tensor) -> Tensor:
         """Neighbouring rows may share one source, as the rows of a beam do."""
         queries = self.query(states).view(mask.size(0), -1, states.size(2))
         found = attend(split_heads(queries, self.heads), source.keys, source.values, mask)

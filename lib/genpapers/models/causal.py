@@ -8,9 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from genpapers.errors import UserError
-from genpapers.models.attention import KeysValues, causal_mask
-from genpapers.models.lexicon import Lexicon
-from genpapers.models.positions import MAX_POSITIONS, Rotation
+from genpapers.models.attention import MAX_POSITIONS, KVCache, Rotation, causal_mask
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Size, Stack
 from genpapers.text.batches import Sentences, cut, pad
 from genpapers.text.special import BOS, EOS, PAD, UNK
@@ -59,7 +58,7 @@ class CausalModel(nn.Module, ABC):
         states: Tensor,
         rotation: Rotation | None,
         mask: Tensor | None,
-        cache: Sequence[KeysValues | None],
+        cache: Sequence[KVCache | None],
     ) -> Tensor:
         """Run the blocks, each with its own part of the cache."""
         for block, past in zip(self.blocks, cache, strict=True):
@@ -103,19 +102,19 @@ class LanguageModel(CausalModel):
     def __init__(self, vocabulary: int, size: Size) -> None:
         super().__init__()
         self.size, self.context, self.start, self.end = size, MAX_POSITIONS, BOS, EOS
-        self.lexicon = Lexicon(vocabulary, size.width, emits=(UNK, EOS))
+        self.embedding = TiedEmbedding(vocabulary, size.width, emits=(UNK, EOS))
         stack = Stack(size, size.decoder_layers, sees_source=False)
         self.positions, self.dropout = stack.positions, stack.dropout
         self.blocks, self.norm = stack.blocks, stack.norm
 
     def embed(self, tokens: Tensor, places: Tensor) -> tuple[Tensor, Rotation]:
-        states, rotation = self.positions.at(self.lexicon(tokens), places)
+        states, rotation = self.positions.at(self.embedding(tokens), places)
         return self.dropout(states), rotation
 
     def logits(self, states: Tensor) -> Tensor:
-        return self.lexicon.logits(states)
+        return self.embedding.logits(states)
 
     def loss(self, tokens: Tensor) -> Tensor:
         r"""Return :math:`-\sum_t \log p(x_t \mid x_{<t})` per token of (batch, time)."""
         states = self(F.pad(tokens[:, :-1], (1, 0), value=BOS))
-        return self.lexicon.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)
+        return self.embedding.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)

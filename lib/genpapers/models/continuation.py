@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from genpapers.models.attention import KeysValues
+from genpapers.models.attention import KVCache
 from genpapers.models.causal import CausalModel
-from genpapers.search.steps import NOTHING, token_ids
+from genpapers.search.steps import LEFT_PAD, token_ids
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences
 
@@ -22,10 +22,10 @@ def pad_left(prompts: Sentences, start: int) -> Tensor:
     """
     filled = [list(prompt) or [start] for prompt in prompts]
     longest = max(map(len, filled))
-    return torch.tensor([[NOTHING] * (longest - len(prompt)) + prompt for prompt in filled])
+    return torch.tensor([[LEFT_PAD] * (longest - len(prompt)) + prompt for prompt in filled])
 
 
-class _Room(KeysValues):
+class _StaticCache(KVCache):
     """One layer's cache inside a buffer, (2, rows, heads, capacity, head width)."""
 
     def __init__(self, buffer: Tensor, length: int) -> None:
@@ -80,14 +80,14 @@ class Continuation:
 
     def _states(self, tokens: Tensor) -> Tensor:
         past, self._tokens = self._tokens.size(1), torch.cat([self._tokens, tokens], dim=1)
-        real = self._tokens != NOTHING  # (rows, past + time)
+        real = self._tokens != LEFT_PAD  # (rows, past + time)
         places = (real.cumsum(1) - 1).clamp_min(0)[:, past:]  # padding takes no position
         columns = torch.arange(real.size(1), device=real.device)
         own = columns[past:, None]
         visible = (real[:, None, :] & (columns <= own)) | (columns == own)  # (rows, time, all)
         states, rotation = self._model.embed(tokens.clamp_min(0), places)
         mask = torch.where(visible, 0.0, -torch.inf).to(states.dtype)[:, None]
-        cache = [_Room(buffer, past) for buffer in self._cache]
+        cache = [_StaticCache(buffer, past) for buffer in self._cache]
         return self._model.transform(states, rotation, mask, cache)
 
 

@@ -20,12 +20,12 @@ _NAMES = {
     "wpe": "places",
     "ln_f": "norm",
     "h": "blocks",
-    "ln_1": "look_around.norm",
-    "attn.c_attn": "look_around.function.query_key_value",
-    "attn.c_proj": "look_around.function.output",
+    "ln_1": "self_attention.norm",
+    "attn.c_attn": "self_attention.function.query_key_value",
+    "attn.c_proj": "self_attention.function.output",
     "ln_2": "feed_forward.norm",
-    "mlp.c_fc": "feed_forward.function.widen",
-    "mlp.c_proj": "feed_forward.function.narrow",
+    "mlp.c_fc": "feed_forward.function.up",
+    "mlp.c_proj": "feed_forward.function.down",
 }
 # The values of config.json that this class computes exactly. The activations are all one formula.
 _SUPPORTED: dict[str, list[object]] = {

@@ -4,9 +4,9 @@ from typing import TypeVar
 
 from torch import Tensor, nn
 
-from genpapers.models.lexicon import Lexicon
+from genpapers.backend.device import fixed_linear, keep_freed_memory
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Block
-from genpapers.training.device import fixed_linear, keep_freed_memory
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -28,7 +28,7 @@ def fix(model: Model, keep_weights: bool = True) -> Model:
     """
     keep_freed_memory()
     for module in list(model.modules()):
-        if isinstance(module, Lexicon):
+        if isinstance(module, TiedEmbedding):
             module.fix()
         for name, child in module.named_children():
             if isinstance(child, nn.Linear):

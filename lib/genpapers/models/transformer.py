@@ -1,13 +1,53 @@
 """The Transformer block, and the encoder and decoder that are stacks of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
-from genpapers.models.attention import CrossAttention, KeysValues, SelfAttention, take
-from genpapers.models.dropout import Dropout
-from genpapers.models.positions import Positions, Rotation
+from genpapers.models.attention import (
+    CrossAttention,
+    KVCache,
+    Positions,
+    Rotation,
+    SelfAttention,
+    take,
+)
+
+
+class Dropout(nn.Module):
+    """Ordinary dropout, except inside `same_dropout`."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+        self.holding = False
+        self.kept: Tensor | None = None
+
+    def forward(self, states: Tensor) -> Tensor:
+        if not (self.training and self.rate):
+            return states
+        if self.kept is not None:
+            return states * self.kept / (1 - self.rate)
+        dropped, kept = torch.native_dropout(states, self.rate, True)
+        if self.holding:
+            self.kept = kept
+        return dropped
+
+
+@contextmanager
+def same_dropout(model: nn.Module) -> Iterator[None]:
+    """Make every pass through `model` in this block drop what the first pass dropped."""
+    layers = [module for module in model.modules() if isinstance(module, Dropout)]
+    for layer in layers:
+        layer.holding = True
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.holding, layer.kept = False, None
 
 
 @dataclass(frozen=True)
@@ -26,7 +66,7 @@ class Size:
 class Memory:
     """The source, as each layer of the decoder attends to it."""
 
-    layers: list[KeysValues]
+    layers: list[KVCache]
     mask: Tensor  # (batch, 1, 1, source time)
 
     def select(self, rows: Tensor) -> "Memory":
@@ -56,12 +96,12 @@ class FeedForward(nn.Module):
 
     def __init__(self, size: Size, bias: bool, activation: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
-        self.widen = nn.Linear(size.width, size.feed_forward, bias)
+        self.up = nn.Linear(size.width, size.feed_forward, bias)
         self.activation = activation
-        self.narrow = nn.Linear(size.feed_forward, size.width, bias)
+        self.down = nn.Linear(size.feed_forward, size.width, bias)
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.narrow(self.activation(self.widen(states)))
+        return self.down(self.activation(self.up(states)))
 
 
 class Block(nn.Module):
@@ -76,12 +116,12 @@ class Block(nn.Module):
         activation: Callable[[Tensor], Tensor] = Tensor.relu_,
     ) -> None:
         super().__init__()
-        self.look_around = Residual(size, SelfAttention(size.width, size.heads, bias))
+        self.self_attention = Residual(size, SelfAttention(size.width, size.heads, bias))
         if sees_source:
-            self.look_at_source = Residual(size, CrossAttention(size.width, size.heads))
+            self.cross_attention = Residual(size, CrossAttention(size.width, size.heads))
         self.feed_forward = Residual(size, FeedForward(size, bias, activation))
         for name, weight in self.named_parameters():
-            if name.endswith(("output.weight", "narrow.weight")):
+            if name.endswith(("output.weight", "down.weight")):
                 nn.init.zeros_(weight)  # a new block changes nothing, which speeds a short run
 
     def forward(
@@ -89,13 +129,13 @@ class Block(nn.Module):
         states: Tensor,
         rotation: Rotation | None,
         mask: Tensor | None,
-        past: KeysValues | None = None,
-        source: tuple[KeysValues, Tensor] | None = None,
+        past: KVCache | None = None,
+        source: tuple[KVCache, Tensor] | None = None,
         places: Tensor | None = None,
     ) -> Tensor:
-        states = self.look_around(states, rotation, mask, past, places=places)
+        states = self.self_attention(states, rotation, mask, past, places=places)
         if source is not None:
-            states = self.look_at_source(states, *source)
+            states = self.cross_attention(states, *source)
         return self.feed_forward(states)
 
 
@@ -133,16 +173,16 @@ class Decoder(Stack):
         super().__init__(size, size.decoder_layers, sees_source=True)
         self._attentions = [part for part in self.modules() if isinstance(part, CrossAttention)]
 
-    def remember(self, encoded: Tensor, mask: Tensor) -> Memory:
+    def memory(self, encoded: Tensor, mask: Tensor) -> Memory:
         """Prepare the encoder's output for any number of passes or steps."""
-        return Memory([attention.remember(encoded) for attention in self._attentions], mask)
+        return Memory([attention.memory(encoded) for attention in self._attentions], mask)
 
     def forward(
         self,
         inputs: Tensor,
         mask: Tensor | None,
         memory: Memory,
-        cache: list[KeysValues] | None = None,
+        cache: list[KVCache] | None = None,
     ) -> Tensor:
         """With a cache, `inputs` go on from the cached positions, and are added to them."""
         states, rotation = self.positions(inputs, cache[0].keys.size(2) if cache else 0)

@@ -1,11 +1,18 @@
 """The encoder-decoder Transformer, and its autoregressive form."""
 
+import math
+from collections.abc import Sequence
+from itertools import groupby
+
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from genpapers.models.attention import causal_mask, padding_mask
-from genpapers.models.lexicon import Lexicon
+from genpapers.backend.device import threads_for
+from genpapers.models.attention import KVCache, causal_mask, padding_mask
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Decoder, Encoder, Memory, Size
+from genpapers.search.strategy import Strategy
 from genpapers.text.batches import with_end
 from genpapers.text.special import BOS, EOS, PAD
 
@@ -17,17 +24,17 @@ class EncoderDecoder(nn.Module):
 
     def __init__(self, vocabulary: int, size: Size, emits: tuple[int, ...]) -> None:
         super().__init__()
-        self.lexicon = Lexicon(vocabulary, size.width, emits)
+        self.embedding = TiedEmbedding(vocabulary, size.width, emits)
         self.encoder = Encoder(size)
         self.decoder = Decoder(size)
 
     def encode(self, source: Tensor, first: int) -> tuple[Tensor, Memory]:
         """Put the token `first` before the source; return their states, and the memory of them."""
         source = F.pad(source, (1, 0), value=first)
-        inputs = self.lexicon(source)
+        inputs = self.embedding(source)
         mask = padding_mask(source != PAD, inputs.dtype)
         states = self.encoder(inputs, mask)  # (batch, 1 + source time, width)
-        return states, self.decoder.remember(states, mask)
+        return states, self.decoder.memory(states, mask)
 
 
 class Translator(EncoderDecoder):
@@ -36,16 +43,55 @@ class Translator(EncoderDecoder):
     def __init__(self, vocabulary: int, size: Size, emits: tuple[int, ...] = (EOS,)) -> None:
         super().__init__(vocabulary, size, emits)
 
-    def remember(self, source: Tensor) -> Memory:
+    def memory(self, source: Tensor) -> Memory:
         """Encode the source."""
         return self.encode(source, BOS)[1]
 
     def teacher_force(self, memory: Memory, target: Tensor) -> tuple[Tensor, Tensor]:
         """Read BOS and the target; return the states, and what they predict: the target and EOS."""
-        inputs = self.lexicon(F.pad(target, (1, 0), value=BOS))
+        inputs = self.embedding(F.pad(target, (1, 0), value=BOS))
         return self.decoder(inputs, causal_mask(inputs), memory), with_end(target)
 
     def loss(self, source: Tensor, target: Tensor) -> Tensor:
         r"""Return :math:`-\sum_t \log p(y_t \mid y_{<t}, X)`, per token and label-smoothed."""
-        states, following = self.teacher_force(self.remember(source), target)
-        return self.lexicon.cross_entropy(states, following, following != PAD, LABEL_SMOOTHING)
+        states, following = self.teacher_force(self.memory(source), target)
+        return self.embedding.cross_entropy(states, following, following != PAD, LABEL_SMOOTHING)
+
+
+class CachedSteps:
+    """A translator's decoding of one batch, as the searches want it: `step` and `reorder`."""
+
+    def __init__(self, model: Translator, source: Tensor) -> None:
+        self._model = model
+        self._memory = model.memory(source)
+        self._sentences = list(range(len(source)))  # the row of the memory that each row attends to
+        nothing = self._memory.layers[0].keys[:, :, :0]
+        self._cache = [KVCache(nothing, nothing) for _ in self._memory.layers]
+
+    def step(self, tokens: Tensor) -> Tensor:
+        """Read one token a row, (rows,); return the next token's logits, (rows, vocabulary)."""
+        model = self._model
+        states = model.decoder(model.embedding(tokens[:, None]), None, self._memory, self._cache)
+        return model.embedding.logits(states[:, 0])
+
+    def reorder(self, rows: Tensor) -> None:
+        """Go on with these rows only, in this order. A row may appear more than once."""
+        self._cache = [layer.select(rows) for layer in self._cache]
+        sentences = [self._sentences[row] for row in rows.tolist()]
+        # A beam's rows come in equal groups, and each group needs its source only once.
+        group = math.gcd(*(len(list(run)) for _, run in groupby(sentences)))
+        if (needed := sentences[::group]) != list(range(len(self._memory.mask))):
+            self._memory = self._memory.select(rows.new_tensor(needed))
+        self._sentences = [row // group for row in range(len(sentences))]
+
+
+@torch.inference_mode()
+def translate(
+    model: Translator, source: Tensor, limits: Sequence[int], strategy: Strategy
+) -> list[list[int]]:
+    """Search for one output for each row of (batch, time), of `limits` tokens at most."""
+    first, width = source.new_full((len(source), 1), BOS), model.embedding.weight.size(1)
+    each_row = 8 * width**2 * len(model.decoder.blocks)  # in the attention's projections
+    with threads_for(len(source) * strategy.beam * each_row):
+        steps = CachedSteps(model, source)
+        return strategy.decode(steps, first, limits, EOS, torch.default_generator)

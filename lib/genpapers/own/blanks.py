@@ -96,5 +96,5 @@ def choose_lengths(
 
 def _spelling(model: LengthBLM, text: Sequence[int]) -> float:
     """Return log p(text), as the mean of reading it rightward and leftward."""
-    tokens = torch.tensor([text], device=model.lexicon.weight.device)
+    tokens = torch.tensor([text], device=model.embedding.weight.device)
     return -float(model.read(tokens)[1]) * sum(token >= FIRST_WORD for token in text)

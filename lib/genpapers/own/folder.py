@@ -16,10 +16,10 @@ import torch
 from filelock import FileLock, Timeout
 from torch import Tensor, nn
 
+from genpapers.backend import checkpoint
 from genpapers.errors import UserError
 from genpapers.files import write_atomically
 from genpapers.own.lines import File
-from genpapers.training import checkpoint
 
 MODEL, REPORT, UNFINISHED, LOCK = "model.safetensors", "report.json", "unfinished", ".lock"
 COMMANDS = {"translator": "translate", "infiller": "fill", "ctrl": "generate"}

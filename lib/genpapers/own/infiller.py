@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 
+from genpapers.backend.device import choose
 from genpapers.blm import search
 from genpapers.blm.length_aware import LengthBLM
 from genpapers.errors import UserError
@@ -19,7 +20,6 @@ from genpapers.own.lines import File
 from genpapers.own.options import check_range, check_seed
 from genpapers.own.template import Template, fillers, pieces
 from genpapers.own.units import Units
-from genpapers.training.device import choose
 
 BEAM = 5
 WORDS_PER_BLANK = 10  # the budget, which a piece's blanks share

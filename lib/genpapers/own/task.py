@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
+from genpapers.backend.device import Hardware
 from genpapers.models.transformer import Size
 from genpapers.own.corpus import Corpus
 from genpapers.own.examples import Example, Skipped
 from genpapers.own.options import Recipe
 from genpapers.text.batches import Batches
-from genpapers.training.device import Hardware
 
 Row = tuple[list[int], ...]  # token ids, for each column of a batch
 

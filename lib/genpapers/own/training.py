@@ -15,6 +15,8 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
+from genpapers.backend import device, distributed, mapped
+from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
 from genpapers.models.transformer import Size
 from genpapers.own import folder, validation
@@ -23,10 +25,8 @@ from genpapers.own.examples import Example, Skipped
 from genpapers.own.lines import File
 from genpapers.own.options import Options
 from genpapers.own.task import Task
-from genpapers.text import mapped
 from genpapers.text.batches import Batches
-from genpapers.training import device, distributed, loop
-from genpapers.training.device import Hardware
+from genpapers.training import loop
 
 VALIDATION_BATCHES = 32  # at the end; the checks on the way read fewer
 SAMPLES = 5

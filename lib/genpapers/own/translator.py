@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterable, Iterator
 
+from genpapers.backend.device import choose
 from genpapers.errors import UserError
 from genpapers.glat import methods
 from genpapers.glat.system import MAX_SOURCE_TOKENS, Decoding, System
 from genpapers.own import folder, streams
 from genpapers.own.lines import File
 from genpapers.own.options import check_range
-from genpapers.training.device import choose
 
 BEAM, MASK_PREDICT_PASSES = 5, 4
 MOST = 100  # of beams, passes or candidates

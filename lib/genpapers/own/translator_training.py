@@ -7,6 +7,8 @@ from typing import Any
 
 from torch import Tensor
 
+from genpapers.backend import mapped
+from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
 from genpapers.glat import ctc, methods
 from genpapers.glat.model import MAX_LENGTH_DIFFERENCE
@@ -19,8 +21,6 @@ from genpapers.own.lines import File
 from genpapers.own.options import Options, Recipe
 from genpapers.own.subwords import learn_subwords
 from genpapers.own.task import Row, Task
-from genpapers.text import mapped
-from genpapers.training.device import Hardware
 
 METHODS = {
     "at": methods.AT,

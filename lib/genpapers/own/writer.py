@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from genpapers.backend.device import choose
 from genpapers.ctrl import codes
 from genpapers.ctrl.model import Sliding, check_code
 from genpapers.ctrl.penalty import Penalty
@@ -23,12 +24,11 @@ from genpapers.models.transformer import Size
 from genpapers.own import folder
 from genpapers.own.lines import File, as_text
 from genpapers.own.options import check_range, check_seed
-from genpapers.search.steps import NOTHING, Prefixes, Rule
+from genpapers.search.steps import LEFT_PAD, Prefixes, Rule
 from genpapers.search.strategy import Strategy
 from genpapers.text.pretrained import Tokenizer
 from genpapers.text.special import UNK
 from genpapers.text.subwords import Subwords, normalise
-from genpapers.training.device import choose
 
 MAX_TOKENS = 10_000  # of a prompt, and of what is written after it
 MAX_SAMPLES, MAX_BEAM = 1000, 100
@@ -182,7 +182,7 @@ class Writer:
 
         def rule(logits: Tensor, history: Tensor) -> Tensor:
             # An end token is no repeat: a penalty on it would keep the text from ending.
-            logits = penalty(logits, history.masked_fill(history == end, NOTHING)).clone()
+            logits = penalty(logits, history.masked_fill(history == end, LEFT_PAD)).clone()
             logits[:, self._never] = -torch.inf
             for *before, last in {*phrases, (end, end)}:
                 if (count := len(before)) <= history.size(1):

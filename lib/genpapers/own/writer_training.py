@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from genpapers.backend.device import Hardware
 from genpapers.ctrl.model import chunk_loss, tune_top_blocks
 from genpapers.errors import UserError
 from genpapers.files import sha256
@@ -29,7 +30,6 @@ from genpapers.own.task import Row, Task
 from genpapers.text import model_folder, pretrained
 from genpapers.text.special import EOS
 from genpapers.text.subwords import Subwords, normalise
-from genpapers.training.device import Hardware
 
 RECIPES = {
     "tiny": Recipe(Size(48, 4, 64, 0, 2), 1000, 2e-2, 1040, tokens=200_000, most_epochs=8),

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
 from genpapers.runs import cache
 from genpapers.runs.job import Job
 from genpapers.runs.parameters import PROFILES, Parameters
 from genpapers.runs.run import Run
-from genpapers.training.device import Hardware
 
 Recipe = Callable[[Parameters, Hardware], Job]  # the job that makes a model, under any profile
 

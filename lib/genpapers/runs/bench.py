@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any, TypeVar
 
+from genpapers.backend import distributed
+from genpapers.backend.device import Hardware
 from genpapers.runs.experiment import Experiment, Plan, Row
 from genpapers.runs.job import Job
 from genpapers.runs.parameters import Parameters
-from genpapers.training import distributed
-from genpapers.training.device import Hardware
 from genpapers.training.loop import Schedule
 
 Systems = Iterator[tuple[str, str, Job]]  # system, setting, job

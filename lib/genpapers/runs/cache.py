@@ -13,10 +13,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from genpapers.backend import distributed
 from genpapers.files import results_root, sha256, write_atomically
 from genpapers.runs.job import Job
 from genpapers.runs.provenance import provenance
-from genpapers.training import distributed
 
 RESULT = "result.json"
 

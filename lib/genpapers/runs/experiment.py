@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from genpapers.backend.device import Hardware
 from genpapers.runs import parameters
 from genpapers.runs.job import Job
 from genpapers.runs.parameters import Own, Parameters
-from genpapers.training.device import Hardware
 
 
 @dataclass(frozen=True)

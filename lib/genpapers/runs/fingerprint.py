@@ -30,7 +30,7 @@ BOOKKEEPING = (
     "genpapers.runs.bytecode",
     "genpapers.runs.fingerprint",
     "genpapers.runs.job",
-    "genpapers.text.corpora",
+    "genpapers.datasets.corpora",
     "genpapers.text.downloads",
 )
 

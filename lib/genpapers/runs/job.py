@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
+from genpapers.datasets import corpora, supplied
 from genpapers.runs.fingerprint import fingerprint
-from genpapers.text import corpora, supplied
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from genpapers.backend.device import Hardware
+from genpapers.datasets import supplied
 from genpapers.models import gpt2
 from genpapers.runs.job import Job
-from genpapers.text import pretrained, supplied
+from genpapers.text import pretrained
 from genpapers.text.pretrained import Tokenizer
-from genpapers.training.device import Hardware
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
+from genpapers.backend import device
+from genpapers.datasets import corpora, supplied
 from genpapers.runs import cache, fingerprint, records, scheduler
 from genpapers.runs.experiment import Paper, Plan
 from genpapers.runs.folder import claim_folder
 from genpapers.runs.job import Job, with_needs
 from genpapers.runs.parameters import Parameters
 from genpapers.runs.records import Record
-from genpapers.text import corpora, supplied
-from genpapers.training import device
 
 
 class Run:

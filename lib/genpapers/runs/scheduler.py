@@ -9,11 +9,11 @@ from pathlib import Path
 
 import torch
 
+from genpapers.backend.device import Hardware, give_back_memory
 from genpapers.errors import UserError
 from genpapers.messages import show_messages
 from genpapers.runs import cache, pretrained
 from genpapers.runs.job import Job
-from genpapers.training.device import Hardware, give_back_memory
 
 
 def compute_all(folder: Path, jobs: list[Job], hardware: Hardware, processes: int) -> list[Job]:

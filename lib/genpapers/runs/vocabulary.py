@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from genpapers.backend import mapped
+from genpapers.backend.mapped import Mapped
+from genpapers.datasets import parallel
 from genpapers.errors import UserError
 from genpapers.files import write_atomically
 from genpapers.runs.job import Job
-from genpapers.text import mapped, parallel
-from genpapers.text.mapped import Mapped
 from genpapers.text.subwords import Subwords
 
 SAMPLED_PAIRS = 500_000  # SentencePiece holds all that it learns from

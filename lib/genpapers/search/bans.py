@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from genpapers.errors import UserError
-from genpapers.search.steps import NOTHING, token_ids
+from genpapers.search.steps import LEFT_PAD, token_ids
 
 
 def ban(scores: Tensor, tokens: Sequence[int]) -> Tensor:
@@ -29,6 +29,6 @@ def block_ngrams(scores: Tensor, history: Tensor, n: int) -> Tensor:
         return scores
     ngrams = history.unfold(1, n, 1)  # (rows, n-grams, n)
     ending = history[:, None, history.size(1) - n + 1 :]  # (rows, 1, n - 1)
-    again = (ngrams[..., :-1] == ending).all(-1) & (ngrams[..., 0] != NOTHING)
+    again = (ngrams[..., :-1] == ending).all(-1) & (ngrams[..., 0] != LEFT_PAD)
     rows, starts = again.nonzero(as_tuple=True)
     return scores.index_put((rows, ngrams[rows, starts, -1]), scores.new_tensor(-torch.inf))

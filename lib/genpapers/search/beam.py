@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from genpapers.backend.device import largest
 from genpapers.errors import UserError
 from genpapers.search.steps import Prefixes, Rule, Steps, all_banned, check_limits
-from genpapers.training.device import largest
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
+from genpapers.backend.device import argmax
 from genpapers.search.steps import Prefixes, Rule, Steps, all_banned, check_limits
-from genpapers.training.device import argmax
 
 
 def greedy_search(
@@ -15,7 +15,7 @@ def greedy_search(
 
     Args:
         model: has read all of `prompts` but the last column.
-        prompts: (batch, time), padded on the left with NOTHING. For a translator, a column of BOS.
+        prompts: (batch, time), padded on the left with LEFT_PAD. For a translator, a column of BOS.
         limits: the most steps for each row, at least 1.
         eos: the token that ends a row, if any does. It is not returned.
         rule: changes the logits before each choice.

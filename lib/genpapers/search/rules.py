@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from genpapers.backend.device import sort_descending
 from genpapers.errors import UserError
-from genpapers.training.device import sort_descending
 
 
 def temperature(logits: Tensor, t: float) -> Tensor:

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from genpapers.text.mapped import Mapped
+from genpapers.backend.mapped import Mapped
 from genpapers.text.special import EOS, PAD
 
 SHARD_ROWS = 500_000

@@ -10,13 +10,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from genpapers.backend import checkpoint, distributed, mapped
+from genpapers.backend.device import Hardware
+from genpapers.backend.mapped import Mapped
 from genpapers.errors import UserError
 from genpapers.runs.job import Job
-from genpapers.text import mapped
 from genpapers.text.batches import Batches
-from genpapers.text.mapped import Mapped
-from genpapers.training import checkpoint, distributed
-from genpapers.training.device import Hardware
 from genpapers.training.loop import Schedule, train
 
 Model = TypeVar("Model", bound=nn.Module)

@@ -12,12 +12,12 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from genpapers.backend import checkpoint, distributed
+from genpapers.backend.accumulation import Parts
+from genpapers.backend.device import PRECISIONS, Hardware, give_back_memory
 from genpapers.errors import UserError
 from genpapers.text.batches import Batches
-from genpapers.training import checkpoint, distributed
-from genpapers.training.device import PRECISIONS, Hardware, give_back_memory
 from genpapers.training.optimiser import Optimiser
-from genpapers.training.parts import Parts
 
 CURVE_POINTS = 50
 CHECKS = 8

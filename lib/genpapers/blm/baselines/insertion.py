@@ -40,6 +40,6 @@ class InsertionTransformer(AnyOrder):
         gaps, where = self.read(compact(tokens, shown))
         rows, gap = scored.nonzero()[:, 0], shown.cumsum(1)[scored]
         places = rows * gaps.size(1) + gap
-        what = self.lexicon.shared_log_probabilities(gaps.flatten(0, 1), places, tokens[scored])
+        what = self.embedding.shared_log_probabilities(gaps.flatten(0, 1), places, tokens[scored])
         actions = where.new_zeros(tokens.shape).masked_scatter(scored, where[rows, gap] + what)
         return torch.cat([actions, where[:, -1:] * ~hidden.any(1, keepdim=True)], dim=1)

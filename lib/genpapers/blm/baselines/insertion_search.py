@@ -24,7 +24,7 @@ def _next_actions(
     model: InsertionTransformer, forced: bool, canvases: list[Canvas]
 ) -> list[list[Canvas]]:
     words = [tuple(token for token in canvas.tokens if token >= 0) for canvas in canvases]
-    gaps, where = model.read(pad(words).to(model.lexicon.weight.device))
+    gaps, where = model.read(pad(words).to(model.embedding.weight.device))
     chosen = []  # for each canvas, a gap and its place among the entries; -1 to stop
     for canvas, scores in zip(canvases, where.tolist(), strict=True):
         places = [place for place, token in enumerate(canvas.tokens) if token < 0]
@@ -35,7 +35,7 @@ def _next_actions(
             options = [*options * (canvas.budget > 0), (-1, -1)]
         chosen.append(max((scores[gap], gap, place) for gap, place in options)[1:])
     states = gaps[range(len(canvases)), [gap for gap, _ in chosen]]
-    best = ban(model.lexicon.logits(states), (UNK, EOS)).argmax(-1).tolist()
+    best = ban(model.embedding.logits(states), (UNK, EOS)).argmax(-1).tolist()
     return [
         [Canvas(own, 0) if place < 0 else canvas.write(place, word, -OPEN, -OPEN, 0.0)]
         for canvas, own, (_, place), word in zip(canvases, words, chosen, best, strict=True)

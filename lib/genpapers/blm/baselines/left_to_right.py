@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from genpapers.models.lexicon import Lexicon
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Size
 from genpapers.text.special import EOS, UNK
 
@@ -12,18 +12,18 @@ from genpapers.text.special import EOS, UNK
 class LSTM(nn.Module):
     """One layer with twice the embeddings' width, between tied embeddings."""
 
-    HIDDEN = ("lstm", "narrow")
+    HIDDEN = ("lstm", "down")
 
     def __init__(self, vocabulary: int, size: Size) -> None:
         super().__init__()
-        self.lexicon = Lexicon(vocabulary, size.width, emits=(UNK, EOS))
+        self.embedding = TiedEmbedding(vocabulary, size.width, emits=(UNK, EOS))
         self.lstm = nn.LSTM(size.width, 2 * size.width, batch_first=True)
-        self.narrow = nn.Linear(2 * size.width, size.width)
+        self.down = nn.Linear(2 * size.width, size.width)
         self.norm, self.dropout = nn.LayerNorm(size.width), nn.Dropout(size.dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        states, _ = self.lstm(self.dropout(self.lexicon(tokens)))
-        return self.norm(self.narrow(self.dropout(states)))
+        states, _ = self.lstm(self.dropout(self.embedding(tokens)))
+        return self.norm(self.down(self.dropout(states)))
 
 
 class TCN(nn.Module):
@@ -31,7 +31,7 @@ class TCN(nn.Module):
 
     def __init__(self, vocabulary: int, size: Size) -> None:
         super().__init__()
-        self.lexicon = Lexicon(vocabulary, size.width, emits=(UNK, EOS))
+        self.embedding = TiedEmbedding(vocabulary, size.width, emits=(UNK, EOS))
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.LayerNorm(size.width),
@@ -45,7 +45,7 @@ class TCN(nn.Module):
         self.norm, self.dropout = nn.LayerNorm(size.width), nn.Dropout(size.dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        states = self.dropout(self.lexicon(tokens))
+        states = self.dropout(self.embedding(tokens))
         for block in self.blocks:
             states = states + block(states)
         return self.norm(states)

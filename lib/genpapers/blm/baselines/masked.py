@@ -15,5 +15,5 @@ class MaskedModel(Bidirectional):
         hidden = hide_at_random(tokens)
         states = self.encode(tokens.masked_fill(hidden, MASK))
         share = (hidden / hidden.sum(1, keepdim=True) / len(tokens))[hidden]  # as in BLM's loss
-        right = (states[hidden] * self.lexicon(tokens[hidden])).sum(-1) / states.size(-1) ** 0.5
-        return self.lexicon.log_normaliser(states[hidden], share) - share @ right.float()
+        right = (states[hidden] * self.embedding(tokens[hidden])).sum(-1) / states.size(-1) ** 0.5
+        return self.embedding.log_normaliser(states[hidden], share) - share @ right.float()

@@ -20,13 +20,15 @@ def fill(model: MaskedModel, templates: Sentences, order: Order) -> list[list[in
     masked = [unfold(own, MASK) for own in templates]
 
     def fill_rows(rows: list[int]) -> Sentences:
-        tokens = pad([masked[row] for row in rows]).to(model.lexicon.weight.device)
+        tokens = pad([masked[row] for row in rows]).to(model.embedding.weight.device)
         while (active := (tokens == MASK).any(1)).any():
             part = tokens[active]
             open_ = part == MASK
             if order == "left_to_right":
                 open_ &= open_.cumsum(1) == 1
-            log_p = ban(model.lexicon.logits(model.encode(part)[open_]), (UNK, EOS)).log_softmax(-1)
+            log_p = ban(model.embedding.logits(model.encode(part)[open_]), (UNK, EOS)).log_softmax(
+                -1
+            )
             confidence, words = log_p.max(-1)
             guesses = part.masked_scatter(open_, words)
             if order == "confident":

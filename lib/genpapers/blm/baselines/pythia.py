@@ -11,7 +11,7 @@ from torch import Tensor
 from genpapers.blm.canvas import compact, random_run
 from genpapers.blm.letters import LetterReader
 from genpapers.models.attention import causal_mask, padding_mask
-from genpapers.models.lexicon import Lexicon
+from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Memory, Size
 from genpapers.models.translator import EncoderDecoder
 from genpapers.text.batches import pad
@@ -29,11 +29,11 @@ class Pythia(EncoderDecoder):
         self.letters, self.words = letters, words
         self.reader = LetterReader(len(letters), size.width)
         if words is not None:
-            self.word_lexicon = Lexicon(len(words), size.width)
+            self.word_lexicon = TiedEmbedding(len(words), size.width)
 
     def read(self, damaged: Tensor) -> tuple[Memory, Tensor, Tensor]:
         """Encode (batch, time); return the memory, the gap's states and the first layer's loss."""
-        inputs, spelling = self.reader(damaged, self.lexicon(damaged))
+        inputs, spelling = self.reader(damaged, self.embedding(damaged))
         if self.words is not None:  # only now: a word would tell the reader its next letter
             word_ids = pad([self._word_ids(self.words, row) for row in damaged.tolist()])
             inputs = inputs + self.word_lexicon(word_ids.to(damaged.device))
@@ -43,11 +43,11 @@ class Pythia(EncoderDecoder):
             torch.arange(damaged.size(1), device=damaged.device).expand_as(damaged), damaged == MASK
         )
         in_gap = states[torch.arange(len(states), device=states.device)[:, None], places]
-        return self.decoder.remember(states, mask), in_gap, spelling
+        return self.decoder.memory(states, mask), in_gap, spelling
 
     def spell(self, memory: Memory, in_gap: Tensor, before: Tensor) -> Tensor:
         """Return the decoder's states, given (batch, time) letters that come before each step."""
-        inputs = self.lexicon(before) + in_gap[:, : before.size(1)]
+        inputs = self.embedding(before) + in_gap[:, : before.size(1)]
         return self.decoder(inputs, causal_mask(inputs), memory)
 
     def loss(self, tokens: Tensor) -> Tensor:
@@ -57,7 +57,7 @@ class Pythia(EncoderDecoder):
         target = compact(tokens, gap)
         memory, in_gap, spelling = self.read(tokens.masked_fill(lost, UNK).masked_fill(gap, MASK))
         states = self.spell(memory, in_gap, F.pad(target[:, :-1], (1, 0), value=BOS))
-        return spelling + self.lexicon.cross_entropy(states, target, target != PAD, smooth=0.0)
+        return spelling + self.embedding.cross_entropy(states, target, target != PAD, smooth=0.0)
 
     def _word_ids(self, words: Words, row: list[int]) -> list[int]:
         text = "".join(

@@ -25,7 +25,7 @@ def fill(model: Pythia, templates: Sentences, width: int) -> list[list[int]]:
         damaged = pad([texts[row] for row in rows])
         for row, gap in enumerate(gaps):
             damaged[row, gap.start : gap.stop] = MASK
-        damaged = damaged.to(model.lexicon.weight.device)
+        damaged = damaged.to(model.embedding.weight.device)
         first = damaged.new_full((len(rows), 1), BOS)
         found = beam_search(
             _Spelling(model, damaged), first, list(map(len, gaps)), None, width=width
@@ -51,7 +51,7 @@ class _Spelling:
     def step(self, tokens: Tensor) -> Tensor:
         self._before = torch.cat([self._before, tokens[:, None]], dim=1)
         states = self._model.spell(self._memory, self._in_gap, self._before)
-        return self._model.lexicon.logits(states[:, -1])
+        return self._model.embedding.logits(states[:, -1])
 
     def reorder(self, rows: Tensor) -> None:
         self._memory = self._memory.select(rows)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from genpapers.blm.baselines.seq2seq import Seq2seq
-from genpapers.models import translation
+from genpapers.models import translator as translation
 from genpapers.models.translator import Translator
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, map_batches, pad
@@ -40,7 +40,7 @@ def translate(
     """Search for one output for each source."""
 
     def translate_rows(rows: list[int]) -> Sentences:
-        source = pad([sources[row] for row in rows]).to(model.lexicon.weight.device)
+        source = pad([sources[row] for row in rows]).to(model.embedding.weight.device)
         return translation.translate(model, source, [limits[row] for row in rows], strategy)
 
     return map_batches(translate_rows, list(map(len, sources)), BATCH_TOKENS // strategy.beam)

@@ -18,13 +18,13 @@ from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.likelihood import efficient_loss
 from genpapers.blm.model import BLM, AnyOrder
 from genpapers.blm.perplexity import score, spread_sample, states_before
+from genpapers.datasets import greek
+from genpapers.datasets.parallel import GRAMMAR
 from genpapers.models.causal import LanguageModel
 from genpapers.models.packed import fix
 from genpapers.models.transformer import Size
 from genpapers.runs.job import Job
-from genpapers.text import greek
 from genpapers.text.batches import Sentences
-from genpapers.text.parallel import GRAMMAR
 from genpapers.text.special import PAD
 from genpapers.text.words import Words
 from genpapers.training.job import Trained
@@ -126,7 +126,7 @@ class TextTraining(Trained[Any]):
             return {"loss": model.infilling_loss(tokens)}
 
         states = states_before(model, tokens)
-        return {"loss": model.lexicon.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)}
+        return {"loss": model.embedding.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)}
 
     def check(self, model: Any, cache: Path) -> Callable[[], dict[str, Any]] | None:
         if not self.validated:

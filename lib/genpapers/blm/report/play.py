@@ -14,13 +14,13 @@ from genpapers.blm.experiments import BlmBench
 from genpapers.blm.jobs.training import TextTraining
 from genpapers.blm.model import BLM
 from genpapers.blm.search import GAP, Canvas
+from genpapers.datasets.monolingual import TITLES
+from genpapers.datasets.parallel import GRAMMAR
 from genpapers.errors import UserError
 from genpapers.report import unknown
 from genpapers.report.controls import Slider, Text, View
 from genpapers.report.play import Playground
 from genpapers.report.views import Cell, bars, beside, caption, sentence
-from genpapers.text.monolingual import TITLES
-from genpapers.text.parallel import GRAMMAR
 from genpapers.text.special import EOS, UNK
 from genpapers.text.subwords import normalise
 from genpapers.text.words import Words
@@ -96,13 +96,13 @@ class Action:
 @torch.inference_mode()
 def action_between(model: BLM, before: Canvas, after: Canvas) -> Action:
     """Return the action that a search took. Two can give one canvas, but not with one score."""
-    tokens = torch.tensor([before.tokens], device=model.lexicon.weight.device)
+    tokens = torch.tensor([before.tokens], device=model.embedding.weight.device)
     states, spare = model.encode(tokens), tokens.new_tensor([before.budget - before.blanks])
     where = model.location_log_probs(tokens, states)[0].exp()
 
     def action(place: int, word: int, split: int) -> Action:
         z, taken = states[:, place], tokens.new_tensor([[word]])
-        what = model.lexicon.logits(z)[0].softmax(-1)
+        what = model.embedding.logits(z)[0].softmax(-1)
         _, around = model.options(z, spare, spare, lambda _: (z.new_zeros(1, 1), taken))
         return Action(place, word, split, where, what, around[0, 0].exp())
 

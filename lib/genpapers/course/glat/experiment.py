@@ -98,7 +98,7 @@ def _probabilities(model: OnePass, task: translation.Task, sum_alignments: Calla
     encoded = model.read(pad([task.sources[row]] * len(target)))
     slots = make_slots(ctc.SLOTS_PER_SOURCE_TOKEN * encoded.lengths)
     states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
-    log_probs = (states @ model.lexicon.weight.T).log_softmax(-1)  # (batch, slots, vocabulary)
+    log_probs = (states @ model.embedding.weight.T).log_softmax(-1)  # (batch, slots, vocabulary)
     tokens = ctc.state_tokens(target)[:, None].expand(-1, slots.size(1), -1)
     found = (100 * sum_alignments(log_probs.gather(2, tokens), target, slots).exp()).tolist()
     rows = {**dict(zip(task.accepted[row], found, strict=True)), "all of them": sum(found)}

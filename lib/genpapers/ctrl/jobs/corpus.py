@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from genpapers.backend import mapped
 from genpapers.ctrl import grammar_corpus, real_corpus, supplied_corpus
 from genpapers.ctrl.corpus import Document, Domains, Layout
 from genpapers.files import write_atomically
 from genpapers.runs.job import Job
-from genpapers.text import mapped
 from genpapers.text.subwords import Subwords
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from torch import Tensor
 
+from genpapers.backend import mapped
 from genpapers.ctrl.codes import coded_chunks, lead
 from genpapers.ctrl.jobs.corpus import Coded
 from genpapers.ctrl.model import chunk_loss, tune_top_blocks
@@ -15,7 +16,6 @@ from genpapers.models.causal import CausalModel, LanguageModel
 from genpapers.models.gpt2 import GPT2
 from genpapers.models.transformer import Size
 from genpapers.runs.pretrained import Pretrained
-from genpapers.text import mapped
 from genpapers.text.pretrained import Tokenizer
 from genpapers.text.special import FIRST_WORD
 from genpapers.text.subwords import Subwords

@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 
 import torch
 
+from genpapers.backend.device import Hardware
 from genpapers.decoding.classes import frequency_bins
 from genpapers.decoding.output_layers import ClassSoftmax, FullSoftmax, OutputLayer, TreeSoftmax
 from genpapers.metrics.timing import time_interleaved
 from genpapers.models.packed import fix
 from genpapers.runs.job import Job
-from genpapers.training.device import Hardware
 
 WIDTH = 256
 BATCH = 128

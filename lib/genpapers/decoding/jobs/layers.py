@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
+from genpapers.datasets import monolingual, parallel
 from genpapers.decoding.brown import brown_clusters
 from genpapers.decoding.classes import frequency_bins
 from genpapers.decoding.output_layers import ClassSoftmax, FullSoftmax, OutputLayer, TreeSoftmax
@@ -18,7 +19,6 @@ from genpapers.decoding.window import WindowModel
 from genpapers.files import write_atomically
 from genpapers.runs.job import Job
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text import monolingual, parallel
 from genpapers.text.batches import Sentences, pad
 from genpapers.text.special import EOS
 from genpapers.training.job import Trained

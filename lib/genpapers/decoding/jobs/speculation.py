@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import torch
 
+from genpapers.backend.device import Hardware
 from genpapers.decoding.jobs.writers import Passages, Writer, articles
 from genpapers.decoding.speculative import Bigrams, Reader, Speculation, speculate
 from genpapers.errors import UserError
@@ -17,7 +18,6 @@ from genpapers.models.continuation import Continuation, generate
 from genpapers.runs.job import Job
 from genpapers.search.beam import beam_search
 from genpapers.search.strategy import Strategy
-from genpapers.training.device import Hardware
 
 TIMED_PROMPTS = 4
 

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from genpapers.datasets import news
+from genpapers.datasets.parallel import GRAMMAR
 from genpapers.decoding import headlines
 from genpapers.decoding.headlines import Pair, Task
 from genpapers.decoding.output_layers import FullSoftmax
@@ -18,9 +20,7 @@ from genpapers.decoding.system import System
 from genpapers.metrics import diversity, rouge
 from genpapers.runs.job import Job
 from genpapers.search.strategy import Strategy
-from genpapers.text import news
 from genpapers.text.batches import Sentences, pad
-from genpapers.text.parallel import GRAMMAR
 from genpapers.text.special import UNK
 from genpapers.training.job import Trained
 

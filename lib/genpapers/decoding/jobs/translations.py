@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
+from genpapers.datasets import parallel
 from genpapers.decoding.jobs.translator import TranslatorTraining
 from genpapers.decoding.system import System, start
 from genpapers.metrics import bleu, diversity
@@ -16,7 +17,6 @@ from genpapers.runs.job import Job
 from genpapers.search.beam import beam_search
 from genpapers.search.steps import Steps
 from genpapers.search.strategy import Strategy
-from genpapers.text import parallel
 from genpapers.text.special import EOS
 
 RUNS = 4  # of a sampler, to see how much they differ

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from genpapers.backend.mapped import Mapped
 from genpapers.decoding.jobs.layers import Arrangement
 from genpapers.decoding.recurrent import Recurrent, Shape
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text.mapped import Mapped
 from genpapers.training.job import Trained
 
 

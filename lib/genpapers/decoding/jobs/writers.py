@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from genpapers.datasets import grammar, supplied, wikitext
+from genpapers.datasets.parallel import GRAMMAR
 from genpapers.errors import UserError
 from genpapers.models.causal import LanguageModel
 from genpapers.models.transformer import Size
 from genpapers.runs.job import Job
 from genpapers.runs.pretrained import Pretrained
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text import grammar, supplied, wikitext
 from genpapers.text.batches import Sentences
-from genpapers.text.parallel import GRAMMAR
 from genpapers.text.special import EOS
 from genpapers.text.subwords import Subwords
 from genpapers.training.job import Trained

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from genpapers.datasets import parallel
 from genpapers.decoding.experiments import DecodingBench
 from genpapers.decoding.jobs.translator import TranslatorTraining
 from genpapers.decoding.jobs.writers import GrammarModel, Writer, articles
@@ -23,7 +24,6 @@ from genpapers.report.views import Cell, caption, grid, sentence
 from genpapers.search.beam import Beam, Hypothesis, beam_step
 from genpapers.search.sampling import sample
 from genpapers.search.strategy import Strategy
-from genpapers.text import parallel
 from genpapers.text.special import EOS
 from genpapers.text.subwords import Subwords
 

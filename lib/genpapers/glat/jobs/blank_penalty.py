@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from genpapers.datasets import parallel
 from genpapers.files import write_atomically
 from genpapers.glat.jobs.training import Training
 from genpapers.glat.system import Decoding, System
 from genpapers.metrics import bleu
 from genpapers.runs.job import Job
-from genpapers.text import parallel
 
 PENALTIES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 

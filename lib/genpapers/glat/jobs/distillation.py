@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from genpapers.backend import mapped
 from genpapers.glat.jobs.training import TARGETS, Training
 from genpapers.glat.system import Decoding, System
 from genpapers.runs.job import Job
-from genpapers.text import mapped
 
 BLOCK = 100_000  # sentences that are held at once
 

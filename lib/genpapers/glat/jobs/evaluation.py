@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from genpapers.datasets import parallel
+from genpapers.datasets.parallel import Split
 from genpapers.glat.jobs.blank_penalty import BlankPenalty
 from genpapers.glat.jobs.training import Training
 from genpapers.glat.system import Decoding, System
 from genpapers.metrics import bleu
 from genpapers.models.translator import Translator
 from genpapers.runs.job import Job
-from genpapers.text import parallel
-from genpapers.text.parallel import Split
 from genpapers.text.subwords import Subwords
 
 

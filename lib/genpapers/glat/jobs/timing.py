@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from genpapers.backend.device import one_thread
+from genpapers.datasets import parallel
 from genpapers.glat.jobs.evaluation import Evaluation
 from genpapers.metrics.timing import time_interleaved
 from genpapers.runs.job import Job
-from genpapers.text import parallel
-from genpapers.training.device import one_thread
 
 BATCH = 128
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from genpapers.datasets import parallel
 from genpapers.glat import ctc, decoding
 from genpapers.glat.glancing import Glancing
 from genpapers.glat.jobs.blank_penalty import BlankPenalty
@@ -14,7 +15,6 @@ from genpapers.glat.losses import glance
 from genpapers.glat.model import OnePass
 from genpapers.models.translator import Translator
 from genpapers.runs.job import Job
-from genpapers.text import parallel
 from genpapers.text.batches import pad, unpad
 from genpapers.text.special import PAD
 
@@ -62,7 +62,7 @@ class Traces(Job):
                 "ratio": how.start,
                 "first_pass": pieces(step.guess * slots),
                 "shown": [row.nonzero().flatten().tolist() for row in step.shown],
-                "second_pass": pieces(glat.lexicon.best(step.states) * slots),
+                "second_pass": pieces(glat.embedding.best(step.states) * slots),
                 "one_pass": pieces(decoding.one_pass(glat, encoded, lengths)),
                 "ctc_slots": pieces(alignment),
                 "ctc_kept": [row.nonzero().flatten().tolist() for row in ctc.collapse(alignment)],

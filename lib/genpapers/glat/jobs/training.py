@@ -6,12 +6,12 @@ from typing import ClassVar
 
 from torch import Tensor
 
+from genpapers.backend.mapped import Mapped
 from genpapers.glat import methods
 from genpapers.glat.methods import Method, Model
 from genpapers.models.transformer import Size
 from genpapers.runs.job import Job
 from genpapers.runs.vocabulary import Vocabulary
-from genpapers.text.mapped import Mapped
 from genpapers.training.job import WEIGHTS, Trained
 
 TARGETS = "targets"

@@ -10,10 +10,10 @@ from typing import Any
 
 from sacrebleu.metrics import BLEU
 
+from genpapers.datasets import parallel
 from genpapers.files import REFERENCE
 from genpapers.metrics import bleu
 from genpapers.runs.records import Record
-from genpapers.text import parallel
 
 FILE = REFERENCE / "lowercased_bleu.json"
 

@@ -5,6 +5,7 @@ from typing import get_args
 
 import torch
 
+from genpapers.datasets import parallel
 from genpapers.errors import UserError
 from genpapers.glat.experiments import GlatBench
 from genpapers.glat.glancing import Choice, Glancing
@@ -18,7 +19,6 @@ from genpapers.report.controls import Menu, Slider, Text, View, evenly
 from genpapers.report.play import Playground
 from genpapers.report.unknown import Seen
 from genpapers.report.views import caption
-from genpapers.text import parallel
 
 
 def glancing(job: Training, cache: Path) -> View:
@@ -43,7 +43,7 @@ def glancing(job: Training, cache: Path) -> View:
         assert found.guess is not None
         target, first, second = (
             subwords.pieces(tokens[0].tolist())
-            for tokens in (y, found.guess, model.lexicon.best(found.states))
+            for tokens in (y, found.guess, model.embedding.best(found.states))
         )
         shown = found.shown[0].nonzero().flatten().tolist()
         [alone] = subwords.decode(System(model).translate_batch(ids[:1]))

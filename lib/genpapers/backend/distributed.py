@@ -15,8 +15,8 @@ import torch
 import torch.distributed as dist
 from torch import nn
 
+from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
-from genpapers.training.device import Hardware
 
 # The others may wait for days while the first process evaluates. If one dies, torchrun stops all.
 PATIENCE = timedelta(days=20)

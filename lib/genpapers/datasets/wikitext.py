@@ -2,7 +2,7 @@
 
 import re
 
-from genpapers.text import corpora
+from genpapers.datasets import corpora
 
 UNKNOWN = "<unk>"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from genpapers.text import corpora
+from genpapers.datasets import corpora
 
 CORPORA = ("greek_igcyr", "greek_papyri")
 

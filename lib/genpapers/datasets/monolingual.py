@@ -4,8 +4,8 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from genpapers.text import corpora, grammar, supplied
-from genpapers.text.parallel import GRAMMAR
+from genpapers.datasets import corpora, grammar, supplied
+from genpapers.datasets.parallel import GRAMMAR
 from genpapers.text.special import EOS
 from genpapers.text.words import Words
 

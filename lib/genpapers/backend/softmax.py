@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from genpapers.training.device import logit_rows, softmax_in_place
+from genpapers.backend.device import logit_rows, softmax_in_place
 
 
 def log_normalisers(states: Tensor, weight: Tensor, first_biases: Tensor) -> Tensor:

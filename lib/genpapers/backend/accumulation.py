@@ -9,8 +9,8 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from genpapers.backend import distributed
 from genpapers.text.batches import Batches
-from genpapers.training import distributed
 
 # Called with a part's tensors, then the progress. Returns the loss, and the scalars to log.
 Measure = Callable[..., tuple[Tensor, Tensor]]

@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from genpapers.text import corpora, grammar, supplied
+from genpapers.datasets import corpora, grammar, supplied
 
 GRAMMAR = "grammar"
 TITLES = {GRAMMAR: "the built-in grammar", "multi30k": "Multi30k English to German, test 2016"}

@@ -2,8 +2,8 @@
 
 import re
 
+from genpapers.datasets import corpora, supplied
 from genpapers.errors import UserError
-from genpapers.text import corpora, supplied
 
 Labelled = tuple[str, int]  # a tokenised sentence, and 0 for negative or 1 for positive
 

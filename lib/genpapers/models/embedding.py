@@ -6,12 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from genpapers.models.softmax import log_normalisers, summed_log_normaliser
+from genpapers.backend.device import argmax, fixed_linear, logit_rows
+from genpapers.backend.softmax import log_normalisers, summed_log_normaliser
 from genpapers.text.special import FIRST_WORD
-from genpapers.training.device import argmax, fixed_linear, logit_rows
 
 
-class Lexicon(nn.Module):
+class TiedEmbedding(nn.Module):
     """Tied input and output embeddings. Of the special tokens, only `emits` can be decoded."""
 
     forbidden: Tensor

@@ -1,0 +1,1 @@
+"""The registry of datasets, and a reader for each."""
