@@ -55,10 +55,12 @@ if "google.colab" in sys.modules:
     sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
 
 # %% tags=["parameters"]
+# Parameters. After changing one, run this cell and the next.
 profile = "demo"  # demo, reference, quick, full or paper
 experiments = None  # "all", or names such as "glat_main,glat_ratio"; None for the profile's own
 seeds = None  # how many seeds
 epochs = None
+training_steps = None  # in place of epochs, to try out a machine
 device = "auto"  # cpu, cuda or mps
 precision = "auto"  # float32 or bfloat16
 reference = None  # the records to compare with: main, quick, or a results folder
@@ -74,13 +76,18 @@ own_target = None  # their translations, line by line
 import torch
 
 from genpapers import own
-from genpapers.glat import ctc, decoding, glancing, inputs, losses, model
-from genpapers.glat.report import diagram, play, plots, steps, tables
-from genpapers.glat.report.notebook import REPORT
+from genpapers.glat import ctc, decoding, diagram, glancing, inputs, plots, views
+from genpapers.glat.model import NAT, make_slots, unglanced_loss
+from genpapers.glat.paper import PAPER
 from genpapers.report.lab import Lab
 from genpapers.text.special import BLANK
 
-lab = Lab(REPORT, globals())
+lab = Lab(
+    PAPER, profile=profile, experiments=experiments, seeds=seeds, epochs=epochs,
+    training_steps=training_steps, device=device, precision=precision, reference=reference,
+    out=out, force=force, ratios=ratios, final_ratios=final_ratios, beam_widths=beam_widths,
+    own_source=own_source, own_target=own_target,
+)  # fmt: skip
 lab.cost()
 
 # %% [markdown]
@@ -125,13 +132,14 @@ lab.code(inputs.uniform_positions)
 # trained on the slots that are left, and $\lambda$ falls from 0.5 to 0.3 over the run.
 
 # %%
-lab.code(losses.glance, losses.glm_loss)
+lab.code(glancing.Glancing.glance, NAT.loss)
 
 # %% [markdown]
-# Its `parts` are these four functions, unless you pass your own, as the assignment does.
+# They rest on four small functions. `self.count` is `hamming`, and `self.choice` is a random number
+# for each slot, unless you pass other rules, as section 7 does.
 
 # %%
-lab.code(glancing.hamming, glancing.glance_counts, glancing.choose_slots, losses.unglanced_loss)
+lab.code(glancing.hamming, glancing.glance_counts, glancing.choose_slots, unglanced_loss)
 
 # %% [markdown]
 # A case to check by hand: a guess with seven errors and a guess with one, at $\lambda = 0.5$.
@@ -143,8 +151,67 @@ distance = glancing.hamming(guess, target, slots=torch.ones_like(target).bool())
 print("errors:", distance.tolist(), " shown:", glancing.glance_counts(distance, 0.5).tolist())
 
 # %% [markdown]
-# Now the models. This cell trains and scores the systems of the main table, all with the same
-# data, size and number of epochs, and times them side by side.
+# ### Train one yourself
+#
+# The network is an ordinary `nn.Module`. Here is a small one, for a built-in grammar that translates
+# toy English into a toy German, and one batch of that grammar. Rows are padded with 0.
+
+# %% tags=["hands-on"]
+from genpapers import glat
+
+torch.manual_seed(0)
+data = glat.data("grammar", vocabulary=640)
+size = glat.Size(width=48, heads=2, feed_forward=96, encoder_layers=1, decoder_layers=2)
+model = glat.NAT(len(data.tokenizer), size, glancing=glat.Glancing())
+print(model)
+
+# %% tags=["hands-on"]
+source, target = next(data.batches(512))
+print("source", tuple(source.shape), data.tokenizer.pieces(source[0].tolist()))
+print("target", tuple(target.shape), data.tokenizer.pieces(target[0].tolist()))
+
+# %% [markdown]
+# One step of training is the loss, its gradient, and an update. The loss also reports the shares of
+# slots that the first pass got wrong and that the second was shown: an untrained model is wrong
+# everywhere, so it sees nearly half of the answer.
+
+# %% tags=["hands-on"]
+optimiser = torch.optim.AdamW(model.parameters(), lr=1e-2)
+losses = model.loss(source, target)
+print("before:", {name: round(value.item(), 2) for name, value in losses.items()})
+
+losses["loss"].backward()
+optimiser.step()
+optimiser.zero_grad()
+
+losses = model.loss(source, target)
+print("after: ", {name: round(value.item(), 2) for name, value in losses.items()})
+
+# %% [markdown]
+# `fit` repeats that step over the whole corpus, with a learning rate that rises and then falls. It is
+# the loop under every experiment here, and this call takes a few seconds.
+
+# %% tags=["hands-on"]
+from genpapers.training import Schedule, fit
+
+fit(model, data, Schedule(epochs=2, batch_tokens=512, rate=2e-2)).plot()
+
+# %% [markdown]
+# To translate, the model sees no reference: it predicts a length, and fills every slot in one pass.
+# The grammar allows several right translations of a sentence, so look for outputs that mix two.
+
+# %% tags=["hands-on"]
+sources = data.test[0][:4]
+outputs = glat.System(model).translate(sources)
+for pair in zip(sources, outputs, strict=True):
+    print(*data.tokenizer.decode(pair), sep="\n  -> ")
+
+# %% [markdown]
+# ### Now every system
+#
+# `lab.run` does the same for each system of the main table, all with the same data, size and number
+# of epochs, and keeps the results. It then scores them, and times them side by side. Afterwards,
+# `lab.model("glat")` gives you any of them as a module, and `lab.data("glat")` its corpus.
 
 # %%
 lab.run("glat_main")
@@ -154,7 +221,7 @@ lab.run("glat_main")
 # word. Look at whether the slots beside a shown token change in the second pass.
 
 # %%
-lab.view("glat_main", steps.glancing_step)
+lab.view("glat_main", views.glancing_step)
 
 # %% [markdown]
 # **Play:** raise $\lambda$ from 0, and watch the second pass. How few tokens must be shown before the
@@ -162,7 +229,7 @@ lab.view("glat_main", steps.glancing_step)
 # it has glanced at it.
 
 # %%
-lab.play(play.GLANCING)
+lab.play(views.GLANCING)
 
 # %% [markdown]
 # Since $S$ follows $d$, the help should withdraw by itself as the model learns. On human
@@ -180,17 +247,17 @@ lab.plot(plots.GLANCED)
 # predicted for it; the batch is padded on the right to the longest, and attention ignores the padding.
 
 # %%
-lab.code(model.OnePass.predict_lengths, model.make_slots, decoding.one_pass)
+lab.code(NAT.predict_lengths, make_slots, decoding.one_pass)
 
 # %%
-lab.view("glat_main", steps.batch_lengths)
+lab.view("glat_main", views.batch_lengths)
 
 # %% [markdown]
 # **Predict:** how often is the length exactly the reference's, and how much BLEU would it be worth
 # to know it? The last column tells the model the true length, so it is a diagnosis and not a system.
 
 # %%
-lab.table(tables.LENGTHS, "length_exact", "length_within_2", "bleu", "bleu_true_length")
+lab.table("glat_lengths", "length_exact", "length_within_2", "bleu", "bleu_true_length")
 
 # %% [markdown]
 # ## 4. Can a model do without one exact length?
@@ -203,7 +270,7 @@ lab.table(tables.LENGTHS, "length_exact", "length_within_2", "bleu", "bleu_true_
 
 # %%
 lab.code(decoding.length_candidates)
-lab.view("glat_main", steps.candidates)
+lab.view("glat_main", views.candidates)
 
 # %% [markdown]
 # **Connectionist temporal classification (CTC)** predicts no length. It fills $2N$ slots with tokens
@@ -217,7 +284,7 @@ lab.view("glat_main", steps.candidates)
 # that cannot fit into its slots adds nothing to the loss.
 
 # %%
-lab.code(ctc.collapse, ctc.sum_alignments, ctc.best_alignment)
+lab.code(ctc.collapse, ctc.alignment_table, ctc.arrivals_at, ctc.sum_alignments)
 
 # %% [markdown]
 # By hand: a blank keeps a true repeat apart. If all tokens score alike, `sum_alignments` counts the
@@ -228,7 +295,7 @@ print("collapsed:", ctc.collapse(torch.tensor([[11, 11, BLANK, 11, 12, 12]])).to
 targets, three_slots = torch.tensor([[11, 12], [11, 11]]), torch.ones(2, 3).bool()
 ways = ctc.sum_alignments(torch.zeros(2, 3, 5), targets, three_slots).exp()
 print("alignments:", ways.round().tolist())
-lab.view("glat_main", steps.ctc_slots)
+lab.view("glat_main", views.ctc_slots)
 
 # %% [markdown]
 # The best token of each slot is not the best sentence. A word that might go in any of three slots
@@ -237,7 +304,7 @@ lab.view("glat_main", steps.ctc_slots)
 # it is worth.
 
 # %%
-lab.table(tables.BLANK_PENALTY, "blank_penalty", "bleu_no_penalty", "bleu")
+lab.table("glat_blank_penalty", "blank_penalty", "bleu_no_penalty", "bleu")
 
 # %% [markdown]
 # ## 5. Does glancing help a one-pass decoder?
@@ -252,7 +319,7 @@ lab.table(tables.BLANK_PENALTY, "blank_penalty", "bleu_no_penalty", "bleu")
 # score has a column of its own.
 
 # %%
-lab.table(tables.MAIN, "bleu", "bleu_without_repeats", "bleu_over_nat")
+lab.table("glat_main", "bleu", "bleu_without_repeats", "bleu_over_nat")
 lab.verdict(1, 10)
 
 # %% [markdown]
@@ -262,7 +329,7 @@ lab.verdict(1, 10)
 # both word orders at once, and name the town twice.
 
 # %%
-lab.table(tables.MAIN, "bleu_over_at", "bleu_2017", "grammatical")
+lab.table("glat_main", "bleu_over_at", "bleu_2017", "grammatical")
 
 # %% [markdown]
 # ### What do the errors look like?
@@ -272,14 +339,14 @@ lab.table(tables.MAIN, "bleu_over_at", "bleu_2017", "grammatical")
 # merged or removed. CTC merges repeats by design.
 
 # %%
-lab.table(tables.MAIN, "repetition")
+lab.table("glat_main", "repetition")
 lab.verdict(8)
 
 # %% [markdown]
 # These are the first sentences of the test set, not chosen ones.
 
 # %%
-lab.view("glat_main", steps.samples)
+lab.view("glat_main", views.samples)
 
 # %% [markdown]
 # ### Does the gain fade on long sentences?
@@ -289,7 +356,7 @@ lab.view("glat_main", steps.samples)
 
 # %%
 lab.plot(plots.SOURCE_LENGTH)
-lab.table(tables.SOURCE_LENGTH, "sentences", "bleu_over_nat", "bleu_over_at", systems=["glat"])
+lab.table("glat_source_length", "sentences", "bleu_over_nat", "bleu_over_at", systems=["glat"])
 lab.verdict(11)
 
 # %% [markdown]
@@ -313,7 +380,7 @@ lab.plot(plots.SPEEDUP)
 # system 128 sentences at once.
 
 # %%
-lab.table(tables.MAIN, "speedup", "latency_ms", "batched_speedup", "throughput")
+lab.table("glat_main", "speedup", "latency_ms", "batched_speedup", "throughput")
 lab.verdict(2, 9)
 
 # %% [markdown]
@@ -323,7 +390,7 @@ lab.verdict(2, 9)
 # leaves one pass little to save. We keep a reference of each kind, and here is the other one.
 
 # %%
-lab.other_reference(tables.MAIN, "bleu", "speedup", "latency_ms", "batched_speedup", "throughput")
+lab.other_reference("glat_main", "bleu", "speedup", "latency_ms", "batched_speedup", "throughput")
 
 # %% [markdown]
 # It belongs to a corpus, too: AT's time grows with the sentence, so longer text would show more.
@@ -342,7 +409,7 @@ lab.plot(plots.LATENCY)
 # the adaptive count.
 
 # %%
-lab.code(losses.glance_blindly)
+lab.code(glancing.Masking.glance)
 
 # %% [markdown]
 # **Predict:** a model trained with a fixed ratio has always had help, and at test time it gets
@@ -357,8 +424,8 @@ lab.plot(plots.RATIO)
 # rule on the validation split, and only then compare on the test split.
 
 # %%
-lab.table(tables.RATIO, "bleu", "difference", "bleu_valid", systems=["fixed"])
-lab.table(tables.RATIO, "bleu", "difference", "bleu_valid", systems=["decreasing", "adaptive"])
+lab.table("glat_ratio", "bleu", "difference", "bleu_valid", systems=["fixed"])
+lab.table("glat_ratio", "bleu", "difference", "bleu_valid", systems=["decreasing", "adaptive"])
 lab.verdict(3, 4, 5)
 
 # %% [markdown]
@@ -370,9 +437,9 @@ lab.verdict(3, 4, 5)
 # BLEU. Differences are from the random choice.
 
 # %%
-lab.code(glancing.priorities)
+lab.code(glancing.at_random, glancing.p_ref, glancing.most_confident)
 lab.run("glat_selection")
-lab.table(tables.SELECTION, "bleu", "difference")
+lab.table("glat_selection", "bleu", "difference")
 lab.verdict(12)
 
 # %% [markdown]
@@ -389,7 +456,7 @@ for measure in (glancing.hamming, glancing.levenshtein):
 
 # %%
 lab.run("glat_distance")
-lab.table(tables.DISTANCE, "bleu", "difference")
+lab.table("glat_distance", "bleu", "difference")
 lab.verdict(13)
 
 # %% [markdown]
@@ -401,7 +468,7 @@ lab.verdict(13)
 
 # %%
 lab.run("glat_masking")
-lab.table(tables.MASKING, "bleu", "difference")
+lab.table("glat_masking", "bleu", "difference")
 lab.verdict(6, 7)
 
 # %% [markdown]
@@ -414,7 +481,7 @@ lab.verdict(6, 7)
 # %%
 lab.code(inputs.soft_copy, inputs.PositionAttention)
 lab.run("glat_copying")
-lab.table(tables.COPYING, "bleu", "difference")
+lab.table("glat_copying", "bleu", "difference")
 
 # %% [markdown]
 # ## 8. What do distillation and further passes add?
@@ -428,7 +495,7 @@ lab.table(tables.COPYING, "bleu", "difference")
 
 # %%
 lab.run("glat_distillation")
-lab.table(tables.DISTILLATION, "bleu", "difference")
+lab.table("glat_distillation", "bleu", "difference")
 lab.verdict(15)
 
 # %% [markdown]

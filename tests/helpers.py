@@ -1,17 +1,11 @@
 """Small models and sentences that several test files share."""
 
-import importlib
-
 import torch
 
-from genpapers.cli.papers import PAPERS
 from genpapers.models.transformer import Size
 from genpapers.text.batches import pad
 from genpapers.text.special import FIRST_WORD
 
-REPORTS = {
-    p.name: importlib.import_module(f"genpapers.{p.name}.report.notebook").REPORT for p in PAPERS
-}
 VOCABULARY = 20
 TINY = Size(width=16, heads=2, feed_forward=24, encoder_layers=1, decoder_layers=2)
 

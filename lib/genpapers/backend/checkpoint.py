@@ -13,7 +13,7 @@ from torch import Tensor
 from genpapers.errors import UserError
 from genpapers.files import write_atomically
 
-FORMAT = 1
+FORMAT = 2  # it differs from format 1 only in the names of some weights
 
 
 def save(path: Path, tensors: dict[str, Tensor], settings: dict[str, Any]) -> None:
@@ -25,18 +25,23 @@ def save(path: Path, tensors: dict[str, Tensor], settings: dict[str, Any]) -> No
 
 def load(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Return a checkpoint's tensors, on the CPU, and its settings."""
+    return load_with_format(path)[:2]
+
+
+def load_with_format(path: Path) -> tuple[dict[str, Tensor], dict[str, Any], int]:
+    """Return a checkpoint's tensors, its settings, and the number of its format."""
     try:
         with safetensors.safe_open(path, framework="pt") as file:
             header = json.loads((file.metadata() or {})["genpapers"])
             # Copied, since Windows cannot replace a file that tensors are still mapped from.
             tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
-        if header["format"] != FORMAT:
+        if header["format"] not in (1, FORMAT):
             raise UserError(f"{path} has format {header['format']}; upgrade genpapers to read it.")
         if "crc" in header and header["crc"] != _crc(tensors, header["settings"]):
             raise ValueError("the content has changed")
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
         raise UserError(f"{path} is damaged or is no checkpoint; delete it to go on.") from error
-    return tensors, header["settings"]
+    return tensors, header["settings"], header["format"]
 
 
 def _crc(tensors: dict[str, Tensor], settings: dict[str, Any]) -> int:

@@ -21,6 +21,7 @@ SMALL_PRODUCT = 1 << 19  # multiplications that take as long as a call to oneDNN
 SMALL_STEP = 1 << 22  # multiplications in a step of a search that one thread does quickest
 
 _warn_once = functools.cache(logging.getLogger(__name__).warning)
+Step = Callable[..., dict[str, Tensor]]  # trains on a batch, and returns its losses
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Hardware:
         else:
             torch.get_device_module(self.device).set_rng_state(state, self.device)
 
-    def accelerate(self, step: Callable[..., Tensor], replay: bool) -> Callable[..., Tensor]:
+    def accelerate(self, step: Step, replay: bool) -> Step:
         """Return a training step that takes CPU tensors and runs on this device."""
         if replay and self.device.startswith("cuda"):
             return _CudaGraphs(step)
@@ -234,14 +235,14 @@ class _CudaGraphs:
     Its result is valid until the next call.
     """
 
-    def __init__(self, step: Callable[..., Tensor]) -> None:
+    def __init__(self, step: Step) -> None:
         self._step = step
         self._stream = torch.cuda.Stream()
         self._pool = torch.cuda.graph_pool_handle()
         self._seen: set[tuple[torch.Size, ...]] = set()
         self._graphs: dict[tuple[torch.Size, ...], tuple] = {}
 
-    def __call__(self, *batch: Tensor) -> Tensor:
+    def __call__(self, *batch: Tensor) -> dict[str, Tensor]:
         shapes = tuple(tensor.shape for tensor in batch)
         if shapes not in self._seen:  # a first, ordinary run lets the libraries set themselves up
             self._seen.add(shapes)

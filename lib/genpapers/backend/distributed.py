@@ -62,7 +62,7 @@ def by_first(function: Callable[[], Result]) -> Result:
     return outcome
 
 
-def start_alike(model: nn.Module, hardware: Hardware, resume_file: Path) -> None:
+def start_alike(model: nn.Module, hardware: Hardware, resume_file: Path | None) -> None:
     """Give each process a device of its own, and the same point to start from."""
     if processes() == 1:
         return
@@ -75,7 +75,7 @@ def start_alike(model: nn.Module, hardware: Hardware, resume_file: Path) -> None
         torch.cuda.set_device(_from_torchrun("LOCAL_RANK", 0))
     elif hardware.device != "cpu":
         raise UserError(f"Under torchrun the device must be cpu or cuda, not {hardware.device}.")
-    if from_first(resume_file.exists()) != resume_file.exists():
+    if resume_file and from_first(resume_file.exists()) != resume_file.exists():
         raise UserError(f"All processes must see the same {resume_file.parent}. Share that folder.")
     for parameter in model.cpu().parameters():
         dist.broadcast(parameter.data, src=0)

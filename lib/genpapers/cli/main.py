@@ -40,13 +40,11 @@ def run(
 ) -> None:
     """Run notebooks through papermill, and print where their results are."""
     from genpapers.cli import papers
-    from genpapers.cli.notebooks import execute, prepare
+    from genpapers.cli.notebooks import execute_all
 
     names, given = _parameters(notebooks, profile, everything, out)
     shares = papers.share_out(papers.by_notebook(names), given)
-    prepare(shares)
-    folders = [execute(*share) for share in shares]
-    for folder in dict.fromkeys(folders):
+    for folder in execute_all(shares):
         print(folder / "index.html")
 
 

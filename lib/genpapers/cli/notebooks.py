@@ -23,7 +23,6 @@ from genpapers.report import summary
 from genpapers.runs import written
 from genpapers.runs.experiment import Paper
 from genpapers.runs.folder import find_folder
-from genpapers.runs.parameters import Parameters
 from genpapers.runs.run import Run
 
 # nbconvert sets the code that a cell displays in the font of the prose.
@@ -52,10 +51,19 @@ def prepare(shares: list[tuple[Paper, dict[str, Any]]]) -> list[Run]:
         parameters = paper.check(given)
         folder = find_folder(paper.name, parameters)
         written.check(folder, _file_names(paper))
-        if _writes_scorecard(paper, parameters):
+        if _needs_scorecard(shares):
             written.check(folder, [scorecard.PAGE.name])
         summary.check(folder)
     return papers.start(shares)
+
+
+def execute_all(shares: list[tuple[Paper, dict[str, Any]]]) -> list[Path]:
+    """Run these notebooks one after another, and return their results folders."""
+    prepare(shares)
+    folders = [execute(*share) for share in shares]
+    if _needs_scorecard(shares):
+        scorecard.write(folders[0])
+    return list(dict.fromkeys(folders))
 
 
 def execute(paper: Paper, given: dict[str, Any]) -> Path:
@@ -63,8 +71,6 @@ def execute(paper: Paper, given: dict[str, Any]) -> Path:
     [run] = prepare([(paper, given)])
     with written.lock(run.folder, paper.notebook):  # a second run of it waits here
         _execute(paper, given, run.folder, run.parameters.force)
-        if _writes_scorecard(paper, run.parameters):
-            scorecard.write(run.folder)
     return run.folder
 
 
@@ -73,9 +79,11 @@ def _file_names(paper: Paper) -> list[str]:
     return [f"notebooks/{paper.notebook}.{end}" for end in ("ipynb", "html", "unfinished.ipynb")]
 
 
-def _writes_scorecard(paper: Paper, parameters: Parameters) -> bool:
-    """Say whether this is the notebook after which all of the reference's claims are judged."""
-    return not parameters.profile.trains and not parameters.reference and paper is papers.PAPERS[-1]
+def _needs_scorecard(shares: list[tuple[Paper, dict[str, Any]]]) -> bool:
+    """Say whether these runs redraw the committed reference, for all of the papers."""
+    checked = [paper.check(given) for paper, given in shares]
+    redrawn = [each for each in checked if not each.profile.trains and not each.reference]
+    return len(redrawn) == len(papers.PAPERS)
 
 
 def _execute(paper: Paper, given: dict[str, Any], folder: Path, forced: bool) -> None:

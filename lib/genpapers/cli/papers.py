@@ -1,19 +1,18 @@
 """The papers, and the parameters that the command line gives to each."""
 
+import importlib
 from pathlib import Path
 from typing import Any
 
-from genpapers.blm.experiments import PAPER as BLM
-from genpapers.ctrl.experiments import PAPER as CTRL
 from genpapers.datasets import supplied
-from genpapers.decoding.experiments import PAPER as DECODING
 from genpapers.errors import UserError
-from genpapers.glat.experiments import PAPER as GLAT
+from genpapers.files import PACKAGE
 from genpapers.runs import parameters
 from genpapers.runs.experiment import Paper
 from genpapers.runs.run import Run
 
-PAPERS = [DECODING, GLAT, CTRL, BLM]
+_NAMES = [n for n in ("decoding", "glat", "ctrl", "blm") if (PACKAGE / n / "paper.py").exists()]
+PAPERS: list[Paper] = [importlib.import_module(f"genpapers.{n}.paper").PAPER for n in _NAMES]
 
 
 def by_notebook(names: list[str]) -> list[Paper]:
@@ -46,7 +45,7 @@ def share_out(chosen: list[Paper], given: dict[str, Any]) -> list[tuple[Paper, d
         parameters.choice("experiments", name, known)
     shares = []
     for paper in chosen:
-        foreign = {name for other in chosen for name in other.sweeps} - paper.sweeps.keys()
+        foreign = {name for other in chosen for name in other.parameters} - paper.parameters.keys()
         own = {name: value for name, value in given.items() if name not in foreign}
         if "all" not in named:
             own["experiments"] = [name for name in named if name in paper.experiments]
@@ -59,6 +58,6 @@ def share_out(chosen: list[Paper], given: dict[str, Any]) -> list[tuple[Paper, d
 def start(shares: list[tuple[Paper, dict[str, Any]]]) -> list[Run]:
     """Return each paper's run, or else name every file that the user has yet to supply."""
     runs = [Run(paper, paper.check(given)) for paper, given in shares]
-    if missing := [corpus for run in runs for corpus in run.unsupplied(run.paper.experiments)]:
+    if missing := [folder for run in runs for folder in run.unsupplied(run.paper.experiments)]:
         raise supplied.Missing(missing)
     return runs

@@ -7,6 +7,7 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
+from genpapers.cli import scorecard
 from genpapers.cli.notebooks import execute, executed_path
 from genpapers.cli.papers import PAPERS
 from genpapers.errors import UserError
@@ -50,6 +51,7 @@ def redraw() -> Path:
             execute(
                 paper, {"profile": "reference", "reference": "quick", "out": REFERENCES["quick"]}
             )
+    scorecard.write(REFERENCE)
     return REFERENCE
 
 

@@ -1,27 +1,21 @@
-"""What the experiments share: training without the cache, and tables and a figure to show."""
+"""What the experiments share: tables and a figure to show."""
 
 import base64
 import contextlib
 import io
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from pathlib import Path
 
 import pandas as pd
 from IPython import get_ipython
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from torch import nn
 
-from genpapers.backend.device import Hardware
-from genpapers.report import figures, front_end
-from genpapers.text.batches import Batches, Sentences
-from genpapers.training.loop import History, Loss, Schedule, train
+from genpapers.report import figures, front_end, tables
+from genpapers.runs.scores import BLUE, GREEN, GREY, ORANGE, PINK, RED
 
-HARDWARE = Hardware()  # the CPU and float32, on which a student's code was checked
-COLOURS = (figures.BLUE, figures.ORANGE, figures.GREEN, figures.PINK, figures.RED, figures.GREY)
+COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, GREY)
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,12 +27,12 @@ class Findings:
     picture: bytes | None = None
 
     def __repr__(self) -> str:
-        tables = (f"{title}\n{table.to_string()}" for title, table in self.tables.items())
-        return "\n\n".join([*tables, self.note])
+        titled = (f"{title}\n{table.to_string()}" for title, table in self.tables.items())
+        return "\n\n".join([*titled, self.note])
 
     def _repr_html_(self) -> str:
         parts = [
-            f'<p><b>{escape(title)}</b></p><div style="overflow-x:auto">{_html(table)}</div>'
+            f"<p><b>{escape(title)}</b></p>{tables.html(table, align='left')}"
             for title, table in self.tables.items()
         ]
         if self.picture:
@@ -46,15 +40,6 @@ class Findings:
             parts.append(f'<img src="data:image/png;base64,{data}" alt="The figure" width="640">')
         parts.append(f"<p><i>{escape(self.note)}</i></p>")
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def _html(table: pd.DataFrame) -> str:
-    with pd.option_context("display.max_colwidth", None):
-        html = table.to_html(border=0)
-    html = html.replace("<table ", '<table style="margin-left:0;table-layout:auto" ')
-    return html.replace("<td>", '<td style="text-align:left">').replace(
-        "<th>", '<th style="text-align:left">'
-    )
 
 
 def showing_progress() -> contextlib.AbstractContextManager:
@@ -72,21 +57,6 @@ def table(rows: Mapping[str, Mapping[str, float | str]], decimals: int = 1) -> p
 def percent(flags: Sequence[float]) -> float:
     """Return the mean of some flags or shares, in percent."""
     return 100 * sum(flags) / len(flags)
-
-
-def fit(
-    name: str,
-    model: nn.Module,
-    loss: Loss,
-    columns: Sequence[Sentences],
-    schedule: Schedule,
-    seed: int,
-) -> History:
-    """Train with the library's loop. A cache could not tell one student's code from another's."""
-    batches = Batches(columns, schedule.batch_tokens, seed)
-    with tempfile.TemporaryDirectory() as folder:
-        resume_file = Path(folder, "resume.safetensors")
-        return train(model, loss, batches, schedule, HARDWARE, resume_file, f"training {name}")
 
 
 def picture(draw: Callable[[Axes], None]) -> bytes:

@@ -6,6 +6,7 @@ import io
 import json
 import logging
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -78,3 +79,29 @@ def _check(folder: Path, corpus: str, name: str) -> Path:
         f"The corpus file {path} {cause}. Restore it with `genpapers fetch {folder} --corpus "
         f"{corpus}`, or unset {OFFLINE_FOLDER} to download it on first use."
     )
+
+
+@dataclass(frozen=True)
+class Downloaded:
+    """The files of some corpora of `data/corpora.json`."""
+
+    corpora: tuple[str, ...]
+
+    def checksums(self) -> dict[str, dict[str, str]]:
+        """Return the SHA-256 that each file must have."""
+        return {corpus: checksums(corpus) for corpus in self.corpora}
+
+    def fetch(self) -> None:
+        """Make sure that the files are there and right, downloading those that are not."""
+        for corpus, files in self.checksums().items():
+            for name in files:
+                locate(corpus, name)
+
+    def missing(self) -> list:
+        """Return what the user has yet to supply, which is nothing."""
+        return []
+
+    def path(self, name: str) -> Path:
+        """Return the path of the file of this name."""
+        [corpus] = [corpus for corpus in self.corpora if name in checksums(corpus)]
+        return locate(corpus, name)

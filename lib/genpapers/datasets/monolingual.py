@@ -1,47 +1,64 @@
-"""Corpora that are already split into words, for word-level models."""
+"""Corpora that are already split into words, for word-level language models."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from genpapers.datasets import corpora, grammar, supplied
-from genpapers.datasets.parallel import GRAMMAR
+from genpapers.datasets import grammar, registry
+from genpapers.datasets.corpora import Downloaded
+from genpapers.datasets.registry import Dataset, register
+from genpapers.datasets.supplied import SPLITS, Folder
 from genpapers.text.special import EOS
 from genpapers.text.words import Words
 
-SPLITS = ("train", "valid", "test")
-TITLES = {GRAMMAR: "the built-in grammar", "ptb": "Penn Treebank", "wikitext2": "WikiText-2"}
-TITLES |= supplied.TITLES
-
-_FILES = {
-    "ptb": "ptb.{}.txt",
-    "wikitext2": "{}.txt",
-    "wikitext103": "wiki.{}.tokens",
-    "news_crawl": "{}.txt",
-}
+TASK = "language"
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The training split's vocabulary, and each split's lines as token ids that end in EOS."""
+    """The training split's vocabulary, and each split's lines as token ids that end in EOS.
+
+    A corpus's own mark for a rare word, <unk>, is a word like any other.
+    """
 
     words: Words
     lines: dict[str, list[list[int]]]
 
 
-@functools.cache
-def load(corpus: str) -> Corpus:
-    """Read a corpus. Its own mark for a rare word, <unk>, is a word like any other."""
-    words = Words.learn(_read(corpus, "train"))
-    lines = {name: [[*ids, EOS] for ids in words.encode(_read(corpus, name))] for name in SPLITS}
-    return Corpus(words, lines)
+def _encoded(read_split: Callable[[str], Iterator[str]]) -> Corpus:
+    words = Words.learn(map(str.split, read_split("train")))
+    ids = {split: words.encode(map(str.split, read_split(split))) for split in SPLITS}
+    return Corpus(words, {split: [[*line, EOS] for line in ids[split]] for split in SPLITS})
 
 
-def _read(corpus: str, split: str) -> Iterator[list[str]]:
-    if corpus == GRAMMAR:
-        yield from (s.text.split() for document in grammar.documents(split) for s in document)
-    elif corpus in supplied.CORPORA:
-        yield from map(str.split, supplied.texts(corpus, _FILES[corpus].format(split)))
-    else:
-        with corpora.locate(corpus, _FILES[corpus].format(split)).open(encoding="utf-8") as file:
-            yield from map(str.split, file)
+def _read_grammar(_: Downloaded) -> Corpus:
+    return _encoded(lambda split: (s.text for each in grammar.documents(split) for s in each))
+
+
+def _read_download(pattern: str, files: Downloaded) -> Corpus:
+    def lines(split: str) -> Iterator[str]:
+        with files.path(pattern.format(split)).open(encoding="utf-8") as file:
+            yield from file
+
+    return _encoded(lines)
+
+
+def _read_folder(folder: Folder) -> Corpus:
+    return _encoded(lambda split: folder.texts(folder.files[SPLITS.index(split)]))
+
+
+def _downloaded(name: str, title: str, pattern: str) -> Dataset[Corpus]:
+    read = functools.partial(_read_download, pattern)
+    return register(TASK, Dataset(name, title, read, Downloaded((name,))))
+
+
+def _supplied(name: str, title: str, pattern: str) -> Dataset[Corpus]:
+    folder = Folder(name, tuple(map(pattern.format, SPLITS)))
+    return register(TASK, Dataset(name, title, _read_folder, folder))
+
+
+GRAMMAR = register(TASK, Dataset(registry.GRAMMAR, registry.GRAMMAR_TITLE, _read_grammar))
+PTB = _downloaded("ptb", "Penn Treebank", "ptb.{}.txt")
+WIKITEXT2 = _downloaded("wikitext2", "WikiText-2", "{}.txt")
+NEWS_CRAWL = _supplied("news_crawl", "WMT News Crawl", "{}.txt")
+WIKITEXT103 = _supplied("wikitext103", "WikiText-103", "wiki.{}.tokens")

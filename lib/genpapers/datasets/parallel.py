@@ -1,24 +1,19 @@
-"""Translation corpora, as splits of aligned sentences."""
+"""Parallel corpora: aligned sentences to translate."""
 
-import functools
 import gzip
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from genpapers.datasets import corpora, grammar, supplied
+from genpapers.datasets import grammar, registry
+from genpapers.datasets.corpora import Downloaded
+from genpapers.datasets.registry import Dataset, register
+from genpapers.datasets.supplied import SPLITS, Folder
+from genpapers.text.batches import Data
+from genpapers.text.subwords import Subwords
 
-GRAMMAR = "grammar"
-TITLES = {GRAMMAR: "the built-in grammar", "multi30k": "Multi30k English to German, test 2016"}
-TITLES |= supplied.TITLES
-
-_MULTI30K = {
-    "train": "train",
-    "valid": "val",
-    "test": "test_2016_flickr",
-    "test2017": "test_2017_flickr",
-}
-_GRAMMAR = {"train": slice(0, 4000), "valid": slice(4000, 4200), "test": slice(4200, 4400)}
+TASK = "translation"
 
 
 @dataclass(frozen=True)
@@ -29,43 +24,75 @@ class Split:
     targets: list[str]
     accepted: list[tuple[str, ...]] | None = None
 
+    def pairs(self) -> Iterator[tuple[str, str]]:
+        """Yield each source with its target."""
+        return zip(self.sources, self.targets, strict=True)
 
-def load(corpus: str) -> dict[str, Split]:
-    """Return the splits `train`, `valid` and `test` of a corpus, and any further test sets.
 
-    A supplied corpus has no `train` here, since it would fill the memory: see `training_pairs`.
+@dataclass(frozen=True)
+class Corpus:
+    """The training pairs, which may not fit in memory; and `valid`, `test` and any others."""
+
+    training_pairs: Callable[[], Iterator[tuple[str, str]]]
+    held_out: dict[str, Split]
+
+
+def data(name: str | Path = "grammar", vocabulary: int = 3000) -> Data:
+    """Return a corpus as ids of one subword vocabulary, learnt from its training pairs.
+
+    `name` is "grammar", "multi30k", or a folder with `train.en`, `train.de` and so on.
     """
-    if corpus in supplied.CORPORA:
-        held = {n: supplied.held_out_pairs(corpus, f"{n}.en", f"{n}.de") for n in ("valid", "test")}
-        return {n: Split([s for s, _ in own], [t for _, t in own]) for n, own in held.items()}
-    if corpus == GRAMMAR:
-        return _grammar_splits()
-    return {
-        split: Split(_read(corpus, f"{stem}.en.gz"), _read(corpus, f"{stem}.de.gz"))
-        for split, stem in _MULTI30K.items()
-    }
+    corpus = registry.find(TASK, name).load()
+    sources, targets = zip(*corpus.training_pairs(), strict=True)
+    subwords, test = Subwords.learn(sources + targets, vocabulary), corpus.held_out["test"]
+    return Data(
+        train=[subwords.encode(sources), subwords.encode(targets)],
+        tokenizer=subwords,
+        test=[subwords.encode(test.sources), subwords.encode(test.targets)],
+    )
 
 
-def training_pairs(corpus: str) -> Iterator[tuple[str, str]]:
-    """Yield each source of the training split with its target."""
-    if corpus in supplied.CORPORA:
-        return supplied.pairs(corpus, "train.en", "train.de")
-    train = load(corpus)["train"]
-    return zip(train.sources, train.targets, strict=True)
-
-
-def _read(corpus: str, name: str) -> list[str]:
-    with gzip.open(corpora.locate(corpus, name), "rt", encoding="utf-8") as file:
-        return [line.rstrip("\n") for line in file]
-
-
-@functools.cache
-def _grammar_splits() -> dict[str, Split]:
-    sentences = grammar.sample(_GRAMMAR["test"].stop, seed=0)
-    rng = random.Random(0)
+def _read_grammar(_: Downloaded) -> Corpus:
+    sentences, rng = grammar.sample(4400, seed=0), random.Random(0)
     sources = [sentence.text for sentence in sentences]
     accepted = [sentence.translations for sentence in sentences]
     targets = [rng.choice(translations) for translations in accepted]
-    return {
-        name: Split(sources[part], targets[part], accepted[part]) for name, part in _GRAMMAR.items()
-    }
+    train, valid, test = (
+        Split(sources[part], targets[part], accepted[part])
+        for part in (slice(0, 4000), slice(4000, 4200), slice(4200, 4400))
+    )
+    return Corpus(train.pairs, {"valid": valid, "test": test})
+
+
+def _read_multi30k(files: Downloaded) -> Corpus:
+    def lines(name: str) -> list[str]:
+        with gzip.open(files.path(name), "rt", encoding="utf-8") as file:
+            return [line.rstrip("\n") for line in file]
+
+    train, valid, test, test2017 = (
+        Split(lines(f"{stem}.en.gz"), lines(f"{stem}.de.gz"))
+        for stem in ("train", "val", "test_2016_flickr", "test_2017_flickr")
+    )
+    return Corpus(train.pairs, {"valid": valid, "test": test, "test2017": test2017})
+
+
+def _read_folder(folder: Folder) -> Corpus:
+    held_out = {}
+    for split in ("valid", "test"):
+        pairs = folder.held_out_pairs(f"{split}.en", f"{split}.de")
+        held_out[split] = Split([source for source, _ in pairs], [target for _, target in pairs])
+    return Corpus(lambda: folder.pairs("train.en", "train.de"), held_out)
+
+
+GRAMMAR = register(TASK, Dataset(registry.GRAMMAR, registry.GRAMMAR_TITLE, _read_grammar))
+MULTI30K = register(
+    TASK,
+    Dataset(
+        "multi30k",
+        "Multi30k English to German, test 2016",
+        _read_multi30k,
+        Downloaded(("multi30k",)),
+    ),
+)
+_WMT14 = Folder("wmt14", tuple(f"{split}.{side}" for split in SPLITS for side in ("en", "de")))
+WMT14 = register(TASK, Dataset("wmt14", "WMT14 English to German", _read_folder, _WMT14))

@@ -13,6 +13,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from genpapers.errors import UserError
+from genpapers.glat.glancing import Masking
+from genpapers.glat.model import NonAutoregressive, make_slots
+from genpapers.models.embedding import look_up
 from genpapers.text.special import BLANK, PAD
 
 SLOTS_PER_SOURCE_TOKEN = 2
@@ -38,9 +42,9 @@ def state_tokens(target: Tensor) -> Tensor:
 
 def can_align(target: Tensor, slots: Tensor) -> Tensor:
     """Say which targets fit: each token needs a slot, and each repeat a blank before it."""
-    real = target != PAD
-    repeats = (target[:, 1:] == target[:, :-1]) & real[:, 1:]
-    return real.sum(1) + repeats.sum(1) <= slots.sum(1)
+    is_token = target != PAD
+    repeats = (target[:, 1:] == target[:, :-1]) & is_token[:, 1:]
+    return is_token.sum(1) + repeats.sum(1) <= slots.sum(1)
 
 
 def sum_alignments(scores: Tensor, target: Tensor, slots: Tensor) -> Tensor:
@@ -53,7 +57,7 @@ def sum_alignments(scores: Tensor, target: Tensor, slots: Tensor) -> Tensor:
         target: (batch, T), the tokens y, padded on the right.
         slots: (batch, slots), false on padding.
     """
-    table = _fill_table(scores, target, torch.logaddexp)
+    table = alignment_table(scores, target, torch.logaddexp)
     return _endings(table, target, slots)[0].logsumexp(1)
 
 
@@ -62,10 +66,10 @@ def best_alignment(scores: Tensor, target: Tensor, slots: Tensor) -> Tensor:
 
     Viterbi's algorithm: the same recursion with a maximum for the sum, then a walk back.
     """
-    table = _fill_table(scores, target, torch.maximum)
+    table = alignment_table(scores, target, torch.maximum)
     totals, final_states = _endings(table, target, slots)
     state = final_states.gather(1, totals.argmax(1, keepdim=True))  # (batch, 1)
-    arrivals = torch.stack(_arrivals(table, _skip_scores(target)[:, None]), dim=-1)
+    arrivals = torch.stack(arrivals_at(table, _skip_scores(target)[:, None]), dim=-1)
     moves = arrivals.max(-1).indices[:, :-1] * slots[:, 1:, None]  # 0, 1 or 2; none on padding
     path = [state]
     for move in reversed(moves.unbind(1)):
@@ -73,19 +77,28 @@ def best_alignment(scores: Tensor, target: Tensor, slots: Tensor) -> Tensor:
     return state_tokens(target).gather(1, torch.cat(path[::-1], dim=1)).masked_fill(~slots, PAD)
 
 
-def _fill_table(scores: Tensor, target: Tensor, add: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-    """Score the paths that reach each state at each slot, (batch, slots, states)."""
+def alignment_table(
+    scores: Tensor, target: Tensor, add: Callable[[Tensor, Tensor], Tensor]
+) -> Tensor:
+    r"""Score the paths that reach each state s at each slot t, as (batch, slots, states).
+
+    .. math:: \alpha_t(s) = \big(\alpha_{t-1}(s) + \alpha_{t-1}(s - 1) + \alpha_{t-1}(s - 2)\big)
+              \, p_t(s)
+
+    All is in logarithms. `add` is `torch.logaddexp` for the sum, or `torch.maximum` for the best
+    path. The third term counts only where it skips a blank between two different tokens.
+    """
     skip_scores = _skip_scores(target)
     row = F.pad(scores.new_zeros(len(scores), 1), (0, scores.size(2) - 1), value=NEVER)
     rows = []
     for slot_scores in scores.unbind(1):
-        stay, move, skip = _arrivals(row, skip_scores)
+        stay, move, skip = arrivals_at(row, skip_scores)
         row = add(add(stay, move), skip) + slot_scores
         rows.append(row)
     return torch.stack(rows, dim=1)
 
 
-def _arrivals(row: Tensor, skip_scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def arrivals_at(row: Tensor, skip_scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Return, for each state, the previous slot's score 0, 1 and 2 states before it."""
     padded = F.pad(row, (2, 0), value=NEVER)
     return row, padded[..., 1:-1], padded[..., :-2] + skip_scores
@@ -102,3 +115,43 @@ def _endings(table: Tensor, target: Tensor, slots: Tensor) -> tuple[Tensor, Tens
     states = torch.cat([last_blank - 1, last_blank], dim=1)  # (batch, 2)
     last_slot = (slots.sum(1) - 1)[:, None, None].expand(-1, 1, table.size(2))
     return table.gather(1, last_slot)[:, 0].gather(1, states), states
+
+
+class CTC(NonAutoregressive):
+    """Predicts no length: it fills twice as many slots as the source has tokens.
+
+    With `glancing=Glancing()` this is GLAT + CTC.
+    """
+
+    EMITS = (BLANK,)
+
+    def loss(
+        self, source: Tensor, target: Tensor, progress: Tensor | float = 0.0
+    ) -> dict[str, Tensor]:
+        r"""Return the CTC loss per target token. Glanced slots stay in it, as in GLAT's code.
+
+        .. math:: -\log \sum_{a \to Y} \prod_t p(a_t \mid y_G, X)
+
+        A pair whose target cannot fit its slots adds nothing; "unfit" is the share of such pairs.
+        """
+        if isinstance(self.glancing, Masking):
+            raise UserError("CTC needs a first pass to align the target: give it a Glancing.")
+        encoded, factor = self.encode(source), SLOTS_PER_SOURCE_TOKEN
+        slots = make_slots(factor * encoded.lengths, factor * source.size(1))
+        step = self.training_pass(encoded, target, slots, progress)
+        fits = can_align(target, slots)
+        share = fits / ((target != PAD).sum(1) * fits).sum().clamp_min(1)  # (batch,)
+        # Every alignment has the same softmax denominators, so they come out of the sum.
+        denominators = self.embedding.log_normaliser(step.states, share[:, None] * slots)
+        numerators = sum_alignments(self.state_scores(step.states, target), target, slots)
+        loss = denominators - (share * numerators).sum()
+        return {"loss": loss, "unfit": (~fits).float().mean(), **step.shares()}
+
+    def align(self, states: Tensor, target: Tensor, slots: Tensor) -> Tensor:
+        """Return the target's likeliest alignment, which gives each slot a token or a blank."""
+        return best_alignment(self.state_scores(states, target), target, slots)
+
+    def state_scores(self, states: Tensor, target: Tensor) -> Tensor:
+        """Return the logits of the target's own tokens and the blank, (batch, slots, 2T + 1)."""
+        vectors = look_up(state_tokens(target), self.embedding.weight)
+        return (states @ vectors.to(states.dtype).mT).float()

@@ -3,25 +3,38 @@
 Every function takes and returns tokens as (batch, time), with padding where there is no token.
 """
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 
 from genpapers.backend.device import argmax
+from genpapers.errors import UserError
 from genpapers.glat import ctc
 from genpapers.glat.glancing import choose_slots
-from genpapers.glat.model import Encoded, OnePass, make_slots
-from genpapers.models.translator import Translator
+from genpapers.glat.inputs import Encoded
+from genpapers.glat.model import NAT, make_slots
+from genpapers.models.attention import MAX_POSITIONS
+from genpapers.models.translator import Translator, translate
+from genpapers.search.strategy import Strategy
+from genpapers.text.batches import Sentences, map_batches, pad, unpad
 from genpapers.text.special import BLANK, PAD
 
+MAX_SOURCE_TOKENS = 500
+BLANK_PENALTIES = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)  # those that validation chooses from
+NPD_CANDIDATES = 7
 
-def one_pass(model: OnePass, encoded: Encoded, lengths: Tensor) -> Tensor:
+Model = Translator | NAT | ctc.CTC
+
+
+def one_pass(model: NAT, encoded: Encoded, lengths: Tensor) -> Tensor:
     r"""Take :math:`y_t = \arg\max_y p(y \mid X)` in all slots at once."""
     slots = make_slots(lengths)  # (batch, longest), false beyond a sentence's own length
     states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
     return model.embedding.best(states).masked_fill(~slots, PAD)
 
 
-def ctc_slots(model: OnePass, encoded: Encoded, blank_penalty: float) -> Tensor:
+def ctc_slots(model: ctc.CTC, encoded: Encoded, blank_penalty: float) -> Tensor:
     """Fill twice as many slots as the source has tokens; `ctc.collapse` makes them a sentence.
 
     Our addition: a word whose slot is in doubt spreads its probability over several, and can lose
@@ -37,7 +50,7 @@ def ctc_slots(model: OnePass, encoded: Encoded, blank_penalty: float) -> Tensor:
 
 
 def mask_predict(
-    model: OnePass, encoded: Encoded, lengths: Tensor, passes: int
+    model: NAT, encoded: Encoded, lengths: Tensor, passes: int
 ) -> tuple[Tensor, Tensor]:
     r"""Decode, hide the least likely tokens, and predict those again (Ghazvininejad et al., 2019).
 
@@ -59,7 +72,7 @@ def mask_predict(
     return tokens, scores
 
 
-def fill(model: OnePass, encoded: Encoded, lengths: Tensor, passes: int) -> Tensor:
+def in_passes(model: NAT, encoded: Encoded, lengths: Tensor, passes: int) -> Tensor:
     """Decode in any number of passes. A single one needs no scores, and is quicker without."""
     if passes == 1:
         return one_pass(model, encoded, lengths)
@@ -67,7 +80,7 @@ def fill(model: OnePass, encoded: Encoded, lengths: Tensor, passes: int) -> Tens
 
 
 def length_candidates(
-    model: OnePass, encoded: Encoded, count: int, passes: int, reranker: Translator | None
+    model: NAT, encoded: Encoded, count: int, passes: int, reranker: Translator | None
 ) -> tuple[Tensor, Tensor]:
     """Decode each source at `count` lengths around the predicted one, and score every output.
 
@@ -85,7 +98,7 @@ def length_candidates(
         tokens, scores = mask_predict(model, encoded.select(rows), lengths, passes)
         scored = tokens
     else:
-        tokens = fill(model, encoded.select(rows), lengths, passes)  # (batch × count, time)
+        tokens = in_passes(model, encoded.select(rows), lengths, passes)  # (batch × count, time)
         memory = reranker.memory(encoded.tokens).select(rows)
         states, scored = reranker.teacher_force(memory, tokens)  # the tokens, and EOS
         scores = reranker.embedding.log_probability(states, scored)
@@ -94,8 +107,70 @@ def length_candidates(
 
 
 def noisy_parallel(
-    model: OnePass, encoded: Encoded, count: int, passes: int, reranker: Translator | None
+    model: NAT, encoded: Encoded, count: int, passes: int, reranker: Translator | None
 ) -> Tensor:
     """Noisy parallel decoding (NPD): keep the best of `count` lengths."""
     tokens, scores = length_candidates(model, encoded, count, passes, reranker)
     return tokens[torch.arange(len(tokens), device=tokens.device), scores.argmax(1)]
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How to decode. The defaults are greedy search for AT, and a single pass for the others."""
+
+    beam: int = 1  # AT's beam width
+    passes: int = 1  # Mask-Predict's passes
+    candidates: int = 1  # NPD's lengths
+    blank_penalty: float = 0.0  # taken from CTC's logit for a blank
+
+
+@dataclass(frozen=True)
+class System:
+    """A model and a way to decode with it. With no reranker, NPD uses the model's own scores."""
+
+    model: Model
+    how: Decoding = Decoding()
+    reranker: Translator | None = None
+    stretch: int = 2  # the most tokens that AT may write for each token of the source
+
+    def limit(self, source_tokens: int) -> int:
+        """Return the length at which AT's output is cut."""
+        return min(self.stretch * source_tokens + 10, MAX_POSITIONS)
+
+    def translate(
+        self, sources: Sentences, batch_tokens: int = 2048, lengths: list[int] | None = None
+    ) -> list[list[int]]:
+        """Translate any number of sentences, in order. `lengths` replace the predicted lengths."""
+        sizes = [len(source) for source in sources]
+        if (longest := max(sizes, default=0)) > MAX_SOURCE_TOKENS:
+            raise UserError(
+                f"Sentence {sizes.index(longest) + 1} has {longest} tokens, and the limit is "
+                f"{MAX_SOURCE_TOKENS}. Split it into shorter sentences."
+            )
+
+        def translate_rows(rows: list[int]) -> list[list[int]]:
+            given = None if lengths is None else [lengths[row] for row in rows]
+            return self.translate_batch([sources[row] for row in rows], given)
+
+        return map_batches(translate_rows, sizes, batch_tokens)
+
+    @torch.inference_mode()
+    def translate_batch(
+        self, sources: Sentences, lengths: list[int] | None = None
+    ) -> list[list[int]]:
+        """Translate sentences as one batch. None of them may be empty."""
+        source = pad(sources).to(self.model.embedding.weight.device)
+        if not isinstance(self.model, Translator):
+            return unpad(self._fill_slots(self.model, source, lengths))
+        limits = [self.limit(len(sentence)) for sentence in sources]  # its own, not the batch's
+        strategy = Strategy(beam=self.how.beam, narrowing=self.how.beam > 1)
+        return translate(self.model, source, limits, strategy)
+
+    def _fill_slots(self, model: NAT | ctc.CTC, source: Tensor, given: list[int] | None) -> Tensor:
+        encoded, how = model.encode(source), self.how
+        if isinstance(model, ctc.CTC):
+            return ctc.collapse(ctc_slots(model, encoded, how.blank_penalty))
+        if how.candidates > 1:
+            return noisy_parallel(model, encoded, how.candidates, how.passes, self.reranker)
+        lengths = model.predict_lengths(encoded) if given is None else source.new_tensor(given)
+        return in_passes(model, encoded, lengths, how.passes)

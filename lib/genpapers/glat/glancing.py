@@ -3,43 +3,31 @@
 Token tensors and masks are (batch, time), and `slots` is false on padding.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from genpapers.errors import check_rule
+from genpapers.glat.inputs import Encoded
 from genpapers.models.embedding import TiedEmbedding
+from genpapers.models.transformer import same_dropout
 
-Count = Literal["hamming", "levenshtein", "length", "uniform"]
-Choice = Literal["random", "p_ref", "one_minus_p_ref", "most_confident", "least_confident"]
+if TYPE_CHECKING:
+    from genpapers.glat.model import NonAutoregressive
 
 
 @dataclass(frozen=True)
-class Glancing:
-    """A way to glance. The defaults are GLAT; the rest are the paper's ablations.
+class Linear:
+    """A ratio lambda that goes in a straight line over the training, however short that is."""
 
-    Attributes:
-        start: the ratio lambda when training begins.
-        end: the ratio when it ends.
-        count: what lambda multiplies: a distance between the first pass and the reference, or
-            the reference's length. "uniform" ignores lambda and draws a count, as Mask-Predict.
-        choice: which slots are shown.
-    """
+    start: float
+    end: float
 
-    start: float = 0.5
-    end: float = 0.3
-    count: Count = "hamming"
-    choice: Choice = "random"
-
-    @property
-    def adaptive(self) -> bool:
-        """Say whether the count depends on a first pass."""
-        return self.count in ("hamming", "levenshtein")
-
-    def ratio(self, progress: Tensor) -> Tensor:
-        """Return lambda, which falls in a straight line over this run, however short it is."""
+    def __call__(self, progress: Tensor | float) -> Tensor | float:
         return self.start + (self.end - self.start) * progress
 
 
@@ -75,6 +63,11 @@ def glance_counts(distance: Tensor, ratio: Tensor | float) -> Tensor:
     return (ratio * distance + 1e-4).floor().long()  # lest 0.7 × 10 come out as 6.9999
 
 
+def uniform_counts(lengths: Tensor, ratio: Tensor | float) -> Tensor:
+    """Mask-Predict's count: show 0 to T - 1 tokens, all equally likely, whatever the ratio."""
+    return (torch.rand(len(lengths), device=lengths.device) * lengths).long()
+
+
 def choose_slots(counts: Tensor, slots: Tensor, priority: Tensor) -> Tensor:
     """Mark the `counts` slots of highest priority. Random priorities give a uniform choice.
 
@@ -87,15 +80,124 @@ def choose_slots(counts: Tensor, slots: Tensor, priority: Tensor) -> Tensor:
     return order.argsort(dim=1) < counts[:, None]  # each slot's rank, against the count
 
 
-def priorities(choice: Choice, embedding: TiedEmbedding, states: Tensor, target: Tensor) -> Tensor:
-    """Rank the slots by one of the five strategies, given the first pass's states."""
-    noise = torch.rand(target.shape, device=target.device)
-    if choice == "random":
-        return noise
-    if choice in ("most_confident", "least_confident"):
-        _, confidence = embedding.best_with_log_probability(states)
-        return confidence if choice == "most_confident" else -confidence
-    p_ref = embedding.log_probability(states, target).exp()
-    weight = p_ref if choice == "p_ref" else 1 - p_ref
-    # The largest u^(1/w) are a draw without replacement, in proportion to the weights w.
-    return noise.clamp_min(1e-9).log() / weight.clamp_min(1e-9)
+# The five choices of slots. Each gives every slot a priority, from the first pass's states.
+
+
+def at_random(embedding: TiedEmbedding, states: Tensor, target: Tensor) -> Tensor:
+    """GLAT's own choice: every slot is as likely to be shown as any other."""
+    return torch.rand(target.shape, device=target.device)
+
+
+def p_ref(embedding: TiedEmbedding, states: Tensor, target: Tensor) -> Tensor:
+    """Draw slots in proportion to the first pass's probability of the reference token."""
+    return _in_proportion_to(embedding.log_probability(states, target).exp())
+
+
+def one_minus_p_ref(embedding: TiedEmbedding, states: Tensor, target: Tensor) -> Tensor:
+    """Draw slots in proportion to the first pass's probability of any other token."""
+    return _in_proportion_to(1 - embedding.log_probability(states, target).exp())
+
+
+def most_confident(embedding: TiedEmbedding, states: Tensor, target: Tensor) -> Tensor:
+    """Show the slots where the first pass is surest of its own guess."""
+    return embedding.best_with_log_probability(states)[1]
+
+
+def least_confident(embedding: TiedEmbedding, states: Tensor, target: Tensor) -> Tensor:
+    """Show the slots where the first pass is least sure of its own guess."""
+    return -most_confident(embedding, states, target)
+
+
+def _in_proportion_to(weights: Tensor) -> Tensor:
+    """The largest u^(1/w), for uniform u, are a draw without replacement in proportion to w."""
+    noise = torch.rand(weights.shape, device=weights.device)
+    return noise.clamp_min(1e-9).log() / weights.clamp_min(1e-9)
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What one glancing step did. Tokens and masks are (batch, time)."""
+
+    states: Tensor  # of the pass that is trained, (batch, time, width)
+    shown: Tensor  # the glanced set G
+    slots: Tensor
+    guess: Tensor | None = None  # the first pass, if there was one
+    distance: Tensor | None = None  # d, (batch,)
+
+    def shares(self) -> dict[str, Tensor]:
+        """Return the shares of the batch's slots that were shown, and that were guessed wrong."""
+        counts = {"glanced": self.shown, "wrong": self.distance}
+        return {name: n.sum() / self.slots.sum() for name, n in counts.items() if n is not None}
+
+
+@dataclass(frozen=True)
+class Glancing:
+    """Glancing sampling. The defaults are GLAT's; other rules give the paper's ablations.
+
+    Attributes:
+        ratio: gives lambda, from how far the training has come (0 to 1).
+        count: gives the distance d of the guess from the reference, which lambda multiplies.
+        choice: gives each slot a priority. The highest are shown.
+    """
+
+    ratio: Callable[[Tensor | float], Tensor | float] = Linear(0.5, 0.3)
+    count: Callable[[Tensor, Tensor, Tensor], Tensor] = hamming
+    choice: Callable[[TiedEmbedding, Tensor, Tensor], Tensor] = at_random
+
+    def __post_init__(self) -> None:
+        check_rule("ratio", self.ratio, "progress")
+        check_rule("count", self.count, "guess", "target", "slots")
+        check_rule("choice", self.choice, "embedding", "states", "target")
+
+    def glance(
+        self,
+        model: "NonAutoregressive",
+        encoded: Encoded,
+        target: Tensor,
+        slots: Tensor,
+        progress: Tensor | float,
+    ) -> Glance:
+        """Decode twice: once to see how wrong the model is, then with that much help."""
+        inputs = model.decoder_inputs(encoded, slots)  # H
+        with same_dropout(model.decoder):
+            with torch.no_grad():
+                first_pass = model.decode(encoded, inputs, slots)
+                guess = model.embedding.best(first_pass)
+                target = model.align(first_pass, target, slots)  # the right token of each slot
+                distance = self.count(guess, target, slots)
+                counts = glance_counts(distance, self.ratio(progress))
+                priority = self.choice(model.embedding, first_pass, target)
+                shown = choose_slots(counts, slots, priority)
+            second_pass = model.decode(encoded, model.reveal(inputs, target, shown), slots)
+        return Glance(second_pass, shown, slots, guess, distance)
+
+
+@dataclass(frozen=True)
+class Masking:
+    """Showing tokens with no first pass, so that the help ignores how good the model is.
+
+    Attributes:
+        ratio: gives lambda, from how far the training has come (0 to 1).
+        count: gives the number of tokens to show, from each length T and lambda.
+    """
+
+    ratio: Callable[[Tensor | float], Tensor | float] = Linear(0.5, 0.3)
+    count: Callable[[Tensor, Tensor | float], Tensor] = glance_counts
+
+    def __post_init__(self) -> None:
+        check_rule("ratio", self.ratio, "progress")
+        check_rule("count", self.count, "lengths", "ratio")
+
+    def glance(
+        self,
+        model: "NonAutoregressive",
+        encoded: Encoded,
+        target: Tensor,
+        slots: Tensor,
+        progress: Tensor | float,
+    ) -> Glance:
+        """Decode once, with some of the reference shown in slots that are chosen at random."""
+        counts = self.count(slots.sum(1), self.ratio(progress))
+        shown = choose_slots(counts, slots, torch.rand(slots.shape, device=slots.device))
+        inputs = model.reveal(model.decoder_inputs(encoded, slots), target, shown)
+        return Glance(model.decode(encoded, inputs, slots), shown, slots)

@@ -1,17 +1,40 @@
 """What a one-pass decoder reads in place of a prefix: the inputs H, one vector for each slot.
 
-Each copy takes source vectors (batch, source time, width) with two masks of what is not padding,
-`real` (batch, source time) and `slots` (batch, time), and returns (batch, time, width).
+A rule for H takes the model's embedding, the encoded source and `slots`, which is (batch, time)
+and false on padding. It returns (batch, time, width).
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
 from genpapers.models.attention import Positions
+from genpapers.models.embedding import TiedEmbedding
+from genpapers.models.transformer import Memory
+from genpapers.text.special import MASK, PAD
 
 SOFT_COPY_TEMPERATURE = 0.3
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A batch of sources after the encoder."""
+
+    tokens: Tensor  # (batch, source time)
+    states: Tensor  # (batch, source time, width)
+    length_state: Tensor  # (batch, width), the state of the [LENGTH] token
+    memory: Memory
+
+    @property
+    def lengths(self) -> Tensor:
+        """Return N for each source, (batch,)."""
+        return (self.tokens != PAD).sum(1)
+
+    def select(self, rows: Tensor) -> "Encoded":
+        """Return these rows of the batch, in this order."""
+        tensors = self.tokens[rows], self.states[rows], self.length_state[rows]
+        return Encoded(*tensors, self.memory.select(rows))
 
 
 def uniform_positions(real: Tensor, slots: Tensor) -> Tensor:
@@ -33,25 +56,29 @@ def uniform_positions(real: Tensor, slots: Tensor) -> Tensor:
     return (t * last_source / last_slot).round().long() * slots
 
 
-def uniform_copy(
-    vectors: Tensor,
-    real: Tensor,
-    slots: Tensor,
-    locate: Callable[[Tensor, Tensor], Tensor] = uniform_positions,
-) -> Tensor:
-    """Stretch or squeeze the source to the number of slots."""
-    positions = locate(real, slots)
-    return vectors.gather(1, positions[:, :, None].expand(-1, -1, vectors.size(2)))
+def uniform_copy(embedding: TiedEmbedding, encoded: Encoded, slots: Tensor) -> Tensor:
+    """Stretch or squeeze the encoder's outputs to the number of slots."""
+    return _stretch(encoded.states, encoded, slots)
 
 
-def soft_copy(vectors: Tensor, real: Tensor, slots: Tensor) -> Tensor:
-    r"""Blend the source positions near each slot (Wei et al., 2019).
+def embedding_copy(embedding: TiedEmbedding, encoded: Encoded, slots: Tensor) -> Tensor:
+    """Stretch or squeeze the source's word embeddings to the number of slots."""
+    return _stretch(embedding(encoded.tokens), encoded, slots)
+
+
+def soft_copy(embedding: TiedEmbedding, encoded: Encoded, slots: Tensor) -> Tensor:
+    r"""Blend the encoder's outputs e near each slot (Wei et al., 2019).
 
     .. math:: h_t = \sum_i \mathrm{softmax}_i(-|t - i| / \tau) \, e_i
     """
     t = torch.arange(slots.size(1), device=slots.device)
-    i = torch.arange(real.size(1), device=real.device)
-    return _blend(-(t[:, None] - i).abs() / SOFT_COPY_TEMPERATURE, vectors, real)
+    i = torch.arange(encoded.tokens.size(1), device=slots.device)
+    return _blend(-(t[:, None] - i).abs() / SOFT_COPY_TEMPERATURE, encoded.states, encoded)
+
+
+def mask_tokens(embedding: TiedEmbedding, encoded: Encoded, slots: Tensor) -> Tensor:
+    """Copy nothing: every slot reads [MASK], as in Mask-Predict."""
+    return embedding(torch.full_like(slots, MASK, dtype=torch.long))
 
 
 class PositionAttention(nn.Module):
@@ -68,13 +95,19 @@ class PositionAttention(nn.Module):
         self.positions = Positions(width, width)
         self.weight = nn.Parameter(torch.eye(width))
 
-    def forward(self, vectors: Tensor, real: Tensor, slots: Tensor) -> Tensor:
-        p = self.positions.sinusoids[: slots.size(1)].to(vectors.dtype)  # (time, width)
-        keys, _ = self.positions(vectors)  # e + q
+    def forward(self, embedding: TiedEmbedding, encoded: Encoded, slots: Tensor) -> Tensor:
+        words = embedding(encoded.tokens)  # e, (batch, source time, width)
+        p = self.positions.sinusoids[: slots.size(1)].to(words.dtype)  # (time, width)
+        keys, _ = self.positions(words)  # e + q
         queries = p @ self.weight.T / len(self.weight) ** 0.5
-        return _blend(queries @ keys.mT, vectors, real)
+        return _blend(queries @ keys.mT, words, encoded)
 
 
-def _blend(scores: Tensor, vectors: Tensor, real: Tensor) -> Tensor:
-    weights = torch.where(real[:, None, :], scores, -torch.inf).softmax(-1)  # (batch, time, source)
-    return weights.to(vectors.dtype) @ vectors
+def _stretch(vectors: Tensor, encoded: Encoded, slots: Tensor) -> Tensor:
+    positions = uniform_positions(encoded.tokens != PAD, slots)
+    return vectors.gather(1, positions[:, :, None].expand(-1, -1, vectors.size(2)))
+
+
+def _blend(scores: Tensor, vectors: Tensor, encoded: Encoded) -> Tensor:
+    scores = torch.where(encoded.tokens[:, None, :] != PAD, scores, -torch.inf)
+    return scores.softmax(-1).to(vectors.dtype) @ vectors  # (batch, time, width)

@@ -1,43 +1,22 @@
-"""The one-pass translator. Vanilla NAT, GLAT, Mask-Predict and CTC are all this network."""
+"""The non-autoregressive Transformer. Vanilla NAT, GLAT and Mask-Predict are all this network."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from genpapers.glat.inputs import PositionAttention, soft_copy, uniform_copy
+from genpapers.errors import UserError, check_rule
+from genpapers.glat.glancing import Glance, Glancing, Masking
+from genpapers.glat.inputs import Encoded, uniform_copy
 from genpapers.models.attention import padding_mask
-from genpapers.models.transformer import Memory, Size
-from genpapers.models.translator import EncoderDecoder
-from genpapers.text.special import BLANK, LENGTH, MASK, PAD
-
-# "uniform" and "soft" copy the encoder's output; "embedding" (uniformly) and "attention" copy
-# the source's word embeddings; "mask" copies nothing.
-Inputs = Literal["uniform", "soft", "embedding", "attention", "mask"]
+from genpapers.models.embedding import cross_entropy
+from genpapers.models.transformer import Size
+from genpapers.models.translator import LABEL_SMOOTHING, EncoderDecoder
+from genpapers.text.special import LENGTH, PAD
 
 MAX_LENGTH_DIFFERENCE = 64
-
-
-@dataclass(frozen=True)
-class Encoded:
-    """A batch of sources after the encoder."""
-
-    tokens: Tensor  # (batch, source time)
-    states: Tensor  # (batch, source time, width)
-    length_state: Tensor  # (batch, width), the state of the [LENGTH] token
-    memory: Memory
-
-    @property
-    def lengths(self) -> Tensor:
-        """Return N for each source, (batch,)."""
-        return (self.tokens != PAD).sum(1)
-
-    def select(self, rows: Tensor) -> "Encoded":
-        """Return these rows of the batch, in this order."""
-        tensors = self.tokens[rows], self.states[rows], self.length_state[rows]
-        return Encoded(*tensors, self.memory.select(rows))
+LENGTH_LOSS_WEIGHT = 0.1
 
 
 def make_slots(lengths: Tensor, time: int | None = None) -> Tensor:
@@ -49,21 +28,114 @@ def make_slots(lengths: Tensor, time: int | None = None) -> Tensor:
     return torch.arange(time or int(lengths.max()), device=lengths.device) < lengths[:, None]
 
 
-class OnePass(EncoderDecoder):
-    """Fills every slot at once. Masks named `slots` are (batch, time), false on padding."""
+def unglanced_loss(
+    states: Tensor, embeddings: Tensor, target: Tensor, slots: Tensor, shown: Tensor, smooth: float
+) -> Tensor:
+    r"""Return the cross-entropy of the slots that were not shown, as a mean over all the batch's.
 
-    def __init__(self, vocabulary: int, size: Size, inputs: Inputs, *, ctc: bool) -> None:
-        super().__init__(vocabulary, size, emits=(BLANK,) if ctc else ())
-        self.inputs, self.ctc = inputs, ctc
-        if inputs == "attention":
-            self.position_attention = PositionAttention(size.width)
-        if not ctc:
-            self.length_head = nn.Linear(size.width, 2 * MAX_LENGTH_DIFFERENCE + 1)
+    .. math:: -\frac{1}{M} \sum_{t \notin G} \log p(y_t \mid y_G, X)
+              \qquad p = \mathrm{softmax}(W h_t)
 
-    def read(self, source: Tensor) -> Encoded:
-        """Encode [LENGTH] and the source."""
-        states, memory = self.encode(source, LENGTH)
+    Args:
+        states: (batch, time, width), h above.
+        embeddings: (vocabulary, width), W above.
+        target: (batch, time), the reference tokens y.
+        slots: (batch, time), false on padding.
+        shown: (batch, time), true in the glanced set G. M slots are left.
+        smooth: the share of each target's probability that is spread over the whole vocabulary.
+    """
+    return cross_entropy(states, embeddings, target, slots & ~shown, smooth)
+
+
+class NonAutoregressive(EncoderDecoder):
+    """An encoder, and a decoder that fills every slot at once.
+
+    Masks named `slots` are (batch, time), and false on padding.
+
+    Args:
+        glancing: how tokens of the reference are shown in training. None shows none.
+        inputs: a rule from `glat.inputs`. A class, for a rule with weights, is given the width.
+    """
+
+    EMITS: tuple[int, ...] = ()  # the special tokens that it may write
+
+    def __init__(
+        self,
+        vocabulary: int,
+        size: Size,
+        glancing: Glancing | Masking | None = None,
+        inputs: Callable = uniform_copy,
+    ) -> None:
+        super().__init__(vocabulary, size, self.EMITS)
+        if glancing is not None and not hasattr(glancing, "glance"):
+            raise UserError(f"glancing takes a Glancing, a Masking or None, not {glancing!r}.")
+        self.glancing = glancing
+        self.inputs = inputs(size.width) if isinstance(inputs, type) else inputs
+        check_rule("inputs", self.inputs, "embedding", "encoded", "slots")
+
+    def encode(self, source: Tensor) -> Encoded:
+        """Encode [LENGTH] and the source, (batch, source time)."""
+        states, memory = self.run_encoder(source, LENGTH)
         return Encoded(source, states[:, 1:], states[:, 0], memory)
+
+    def decoder_inputs(self, encoded: Encoded, slots: Tensor) -> Tensor:
+        """Return H, (batch, time, width)."""
+        return self.inputs(self.embedding, encoded, slots)
+
+    def reveal(self, inputs: Tensor, tokens: Tensor, shown: Tensor) -> Tensor:
+        """Return H': the inputs, with the embeddings of `tokens` where `shown` is true."""
+        return torch.where(shown[:, :, None], self.embedding(tokens), inputs)
+
+    def decode(self, encoded: Encoded, inputs: Tensor, slots: Tensor) -> Tensor:
+        """Run one pass, in which each slot sees all the others; return (batch, time, width)."""
+        return self.decoder(inputs, padding_mask(slots, inputs.dtype), encoded.memory)
+
+    def align(self, states: Tensor, target: Tensor, slots: Tensor) -> Tensor:
+        """Return the token that belongs in each slot. Here each token of the target has one."""
+        return target
+
+    def training_pass(
+        self, encoded: Encoded, target: Tensor, slots: Tensor, progress: Tensor | float
+    ) -> Glance:
+        """Decode with as much of the reference shown as `glancing` allows."""
+        if self.glancing:
+            return self.glancing.glance(self, encoded, target, slots, progress)
+        states = self.decode(encoded, self.decoder_inputs(encoded, slots), slots)
+        return Glance(states, torch.zeros_like(slots), slots)
+
+
+class NAT(NonAutoregressive):
+    """Predicts the target's length, and then one token for each of so many slots.
+
+    With `glancing=Glancing()` this is GLAT.
+    """
+
+    def __init__(
+        self,
+        vocabulary: int,
+        size: Size,
+        glancing: Glancing | Masking | None = None,
+        inputs: Callable = uniform_copy,
+    ) -> None:
+        super().__init__(vocabulary, size, glancing, inputs)
+        self.length_head = nn.Linear(size.width, 2 * MAX_LENGTH_DIFFERENCE + 1)
+
+    def loss(
+        self, source: Tensor, target: Tensor, progress: Tensor | float = 0.0
+    ) -> dict[str, Tensor]:
+        r"""Return the glancing language model's loss per token, plus a little for the length.
+
+        .. math:: -\sum_{t \notin G} \log p(y_t \mid y_G, X)
+
+        With nothing shown this is vanilla NAT; with a uniform count it is Mask-Predict.
+        """
+        encoded = self.encode(source)
+        slots = target != PAD  # training always uses the true length
+        step = self.training_pass(encoded, target, slots, progress)
+        weight = self.embedding.weight
+        words = unglanced_loss(step.states, weight, target, slots, step.shown, LABEL_SMOOTHING)
+        length = self.length_loss(encoded, slots.sum(1))
+        return {"loss": words + LENGTH_LOSS_WEIGHT * length, **step.shares()}
 
     def predict_lengths(self, encoded: Encoded) -> Tensor:
         """Return each sentence's likeliest target length T, (batch,).
@@ -82,26 +154,3 @@ class OnePass(EncoderDecoder):
         limit = MAX_LENGTH_DIFFERENCE
         classes = (lengths - encoded.lengths).clamp(-limit, limit) + limit
         return F.cross_entropy(self.length_head(encoded.length_state).float(), classes)
-
-    def decoder_inputs(self, encoded: Encoded, slots: Tensor) -> Tensor:
-        """Return H, (batch, time, width)."""
-        real = encoded.tokens != PAD
-        match self.inputs:
-            case "uniform":
-                return uniform_copy(encoded.states, real, slots)
-            case "soft":
-                return soft_copy(encoded.states, real, slots)
-            case "embedding":
-                return uniform_copy(self.embedding(encoded.tokens), real, slots)
-            case "attention":
-                return self.position_attention(self.embedding(encoded.tokens), real, slots)
-            case "mask":
-                return self.embedding(torch.full_like(slots, MASK, dtype=torch.long))
-
-    def reveal(self, inputs: Tensor, tokens: Tensor, shown: Tensor) -> Tensor:
-        """Return H': the inputs, with the embeddings of `tokens` where `shown` is true."""
-        return torch.where(shown[:, :, None], self.embedding(tokens), inputs)
-
-    def decode(self, encoded: Encoded, inputs: Tensor, slots: Tensor) -> Tensor:
-        """Run one pass, in which each slot sees all the others; return (batch, time, width)."""
-        return self.decoder(inputs, padding_mask(slots, inputs.dtype), encoded.memory)

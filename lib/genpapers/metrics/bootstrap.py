@@ -49,7 +49,12 @@ class Estimate:
         return Estimate(float(function(self.value)), function(self.draws))
 
     def __str__(self) -> str:
-        return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}]"
+        return format(self, ".2f")
+
+    def __format__(self, number: str) -> str:
+        """Write the score and its interval, each number in this format, or to two decimals."""
+        number = number or ".2f"
+        return f"{self.value:{number}} [{self.low:{number}}, {self.high:{number}}]"
 
     def _combine(self, operation: Callable, other: "Estimate") -> "Estimate":
         return Estimate(operation(self.value, other.value), operation(self.draws, other.draws))

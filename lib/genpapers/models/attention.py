@@ -1,4 +1,4 @@
-"""Multi-head attention, its masks, and the key/value cache."""
+"""Multi-head attention: its position encodings, its masks and its key/value cache."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,10 @@ Rotation = tuple[Tensor, Tensor]  # cosines and signed sines, each (..., time, h
 
 
 class Positions(nn.Module):
-    r"""Tables of :math:`\sin(t \omega_k)` and :math:`\cos(t \omega_k)`, with no parameters."""
+    r"""Position encodings, with no weights: sinusoids to add, and rotations for self-attention.
+
+    .. math:: p_t = (\sin t \omega_k, \cos t \omega_k) \qquad \omega_k = 10000^{-2k / d}
+    """
 
     sinusoids: Tensor
     cos: Tensor
@@ -36,14 +39,14 @@ class Positions(nn.Module):
         rotation = self.cos[span].to(inputs.dtype), self.sin[span].to(inputs.dtype)
         return inputs + self.sinusoids[span].to(inputs.dtype), rotation
 
-    def at(self, inputs: Tensor, places: Tensor) -> tuple[Tensor, Rotation]:
-        """Do the same for rows that each have their own positions, (batch, time)."""
-        cos, sin = (table[places[:, None]].to(inputs.dtype) for table in (self.cos, self.sin))
-        return inputs + self.sinusoids[places].to(inputs.dtype), (cos, sin)
+    def at(self, inputs: Tensor, position_ids: Tensor) -> tuple[Tensor, Rotation]:
+        """Add the positions `position_ids`, (batch, time), to the inputs; give their rotation."""
+        cos, sin = (table[position_ids[:, None]].to(inputs.dtype) for table in (self.cos, self.sin))
+        return inputs + self.sinusoids[position_ids].to(inputs.dtype), (cos, sin)
 
 
 def rotate(heads: Tensor, rotation: Rotation) -> Tensor:
-    r"""Turn each pair of features of (..., time, head width) by the angle :math:`t \omega_k`.
+    r"""Rotary positions: turn each pair of features of (..., time, head width) by an angle.
 
     The product of a turned query and a turned key depends on their distance alone (Su et al.,
     2021). Feature k is paired with feature k + half the head width.
@@ -59,7 +62,7 @@ def _angles(width: int) -> Tensor:
 
 @dataclass
 class KVCache:
-    """What one layer attends to, each (batch, heads, time, head width)."""
+    """The keys and values that one layer attends to, each (batch, heads, time, head width)."""
 
     keys: Tensor
     values: Tensor
@@ -69,14 +72,14 @@ class KVCache:
         return KVCache(self.keys.index_select(0, rows), self.values.index_select(0, rows))
 
     def append(self, keys: Tensor, values: Tensor) -> None:
-        """Remember further positions."""
+        """Add the keys and values of further positions."""
         self.keys = torch.cat([self.keys, keys], dim=2)
         self.values = torch.cat([self.values, values], dim=2)
 
 
-def padding_mask(real: Tensor, dtype: torch.dtype) -> Tensor:
-    """Turn (batch, time) booleans into (batch, 1, 1, time) scores: 0 if real, else -infinity."""
-    return torch.where(real, 0.0, -torch.inf).to(dtype)[:, None, None, :]
+def padding_mask(is_token: Tensor, dtype: torch.dtype) -> Tensor:
+    """Return (batch, 1, 1, time) scores that hide the padding: where `is_token` is false."""
+    return torch.where(is_token, 0.0, -torch.inf).to(dtype)[:, None, None, :]
 
 
 def causal_mask(inputs: Tensor) -> Tensor:
@@ -92,10 +95,10 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -
     if fused_attention_is_slow(queries, keys):
         scores, scale = queries @ keys.mT, queries.size(3) ** -0.5  # (batch, heads, time, keys)
         scores = scores * scale if mask is None else mask.add(scores, alpha=scale)
-        found = scores.softmax(-1) @ values
+        mixed = scores.softmax(-1) @ values
     else:
-        found = F.scaled_dot_product_attention(queries, keys, values, mask)
-    return found.transpose(1, 2).flatten(2)
+        mixed = F.scaled_dot_product_attention(queries, keys, values, mask)
+    return mixed.transpose(1, 2).flatten(2)
 
 
 def split_heads(features: Tensor, heads: int) -> Tensor:
@@ -103,9 +106,9 @@ def split_heads(features: Tensor, heads: int) -> Tensor:
     return features.view(features.size(0), features.size(1), heads, -1).transpose(1, 2)
 
 
-def take(states: Tensor, places: Tensor) -> Tensor:
-    """Return each row's own `places`, (batch, wanted), of (batch, time, ...)."""
-    return states[torch.arange(len(states), device=states.device)[:, None], places]
+def take(states: Tensor, indices: Tensor) -> Tensor:
+    """Pick positions from each row of (batch, time, ...), by its row of (batch, picked)."""
+    return states[torch.arange(len(states), device=states.device)[:, None], indices]
 
 
 class SelfAttention(nn.Module):
@@ -123,16 +126,19 @@ class SelfAttention(nn.Module):
         rotation: Rotation | None,
         mask: Tensor | None,
         past: KVCache | None,
-        places: Tensor | None = None,
+        outputs_at: Tensor | None = None,
     ) -> Tensor:
-        """Given `places`, (batch, wanted), only those positions ask and get an answer."""
+        """Attend over (batch, time, width), and over `past`, to which these positions are added.
+
+        With `outputs_at`, (batch, picked), outputs are computed for those positions alone.
+        """
         projected = split_heads(self.query_key_value(states), 3 * self.heads)
         queries_keys, values = projected.split_with_sizes([2 * self.heads, self.heads], dim=1)
         if rotation is not None:
             queries_keys = rotate(queries_keys, rotation)
         queries, keys = queries_keys.chunk(2, dim=1)
-        if places is not None:
-            queries = take(queries.transpose(1, 2), places).transpose(1, 2)
+        if outputs_at is not None:
+            queries = take(queries.transpose(1, 2), outputs_at).transpose(1, 2)
         if past is not None:
             past.append(keys, values)
             keys, values = past.keys, past.values
@@ -149,13 +155,13 @@ class CrossAttention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width, bias=False)
         self.output = nn.Linear(width, width, bias=False)
 
-    def memory(self, encoded: Tensor) -> KVCache:
-        """Project the encoder's output, (batch, source time, width)."""
+    def keys_values(self, encoded: Tensor) -> KVCache:
+        """Project the encoder's output, (batch, source time, width), into keys and values."""
         both = split_heads(self.key_value(encoded), 2 * self.heads)
         return KVCache(*(half.contiguous() for half in both.chunk(2, dim=1)))
 
     def forward(self, states: Tensor, source: KVCache, mask: Tensor) -> Tensor:
-        """Neighbouring rows may share one source, as the rows of a beam do."""
+        """Attend from (batch, time, width) to the source. A beam's rows may share one source."""
         queries = self.query(states).view(mask.size(0), -1, states.size(2))
-        found = attend(split_heads(queries, self.heads), source.keys, source.values, mask)
-        return self.output(found.view(states.shape))
+        mixed = attend(split_heads(queries, self.heads), source.keys, source.values, mask)
+        return self.output(mixed.view(states.shape))

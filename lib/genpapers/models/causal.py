@@ -34,7 +34,7 @@ class CausalModel(nn.Module, ABC):
     end: int
 
     @abstractmethod
-    def embed(self, tokens: Tensor, places: Tensor) -> tuple[Tensor, Rotation | None]:
+    def embed(self, tokens: Tensor, position_ids: Tensor) -> tuple[Tensor, Rotation | None]:
         """Turn tokens and their positions, each (batch, time), into (batch, time, width)."""
 
     @abstractmethod
@@ -79,12 +79,12 @@ class CausalModel(nn.Module, ABC):
         pairs = zip(prompts, texts, strict=True)
         wholes = [[*(prompt or [self.start]), *text[:-1]] for prompt, text in pairs]
         order = sorted(range(len(wholes)), key=lambda row: len(wholes[row]))
-        found = {}
+        predicting = {}
         for run in cut([len(wholes[row]) for row in order], SCORING_TOKENS):
-            states = self(pad([wholes[row] for row in order[run]]).to(self.device))
-            for row, own in zip(order[run], states, strict=True):
-                found[row] = own[len(wholes[row]) - len(texts[row]) : len(wholes[row])]
-        return [found[row] for row in range(len(wholes))]
+            batch = self(pad([wholes[row] for row in order[run]]).to(self.device))
+            for row, states in zip(order[run], batch, strict=True):
+                predicting[row] = states[len(wholes[row]) - len(texts[row]) : len(wholes[row])]
+        return [predicting[row] for row in range(len(wholes))]
 
     @torch.inference_mode()
     def log_probabilities(self, prompts: Sentences, texts: Sentences) -> list[list[float]]:
@@ -93,7 +93,7 @@ class CausalModel(nn.Module, ABC):
         tokens = torch.tensor([t for text in texts for t in text], device=self.device).long()
         parts = zip(states.split(256), tokens[:, None].split(256), strict=True)
         scores = torch.cat([self.logits(s).log_softmax(-1).gather(1, t)[:, 0] for s, t in parts])
-        return [own.tolist() for own in scores.split([len(text) for text in texts])]
+        return [row.tolist() for row in scores.split([len(text) for text in texts])]
 
 
 class LanguageModel(CausalModel):
@@ -103,18 +103,18 @@ class LanguageModel(CausalModel):
         super().__init__()
         self.size, self.context, self.start, self.end = size, MAX_POSITIONS, BOS, EOS
         self.embedding = TiedEmbedding(vocabulary, size.width, emits=(UNK, EOS))
-        stack = Stack(size, size.decoder_layers, sees_source=False)
+        stack = Stack(size, size.decoder_layers, cross_attends=False)
         self.positions, self.dropout = stack.positions, stack.dropout
         self.blocks, self.norm = stack.blocks, stack.norm
 
-    def embed(self, tokens: Tensor, places: Tensor) -> tuple[Tensor, Rotation]:
-        states, rotation = self.positions.at(self.embedding(tokens), places)
+    def embed(self, tokens: Tensor, position_ids: Tensor) -> tuple[Tensor, Rotation]:
+        states, rotation = self.positions.at(self.embedding(tokens), position_ids)
         return self.dropout(states), rotation
 
     def logits(self, states: Tensor) -> Tensor:
         return self.embedding.logits(states)
 
-    def loss(self, tokens: Tensor) -> Tensor:
+    def loss(self, tokens: Tensor) -> dict[str, Tensor]:
         r"""Return :math:`-\sum_t \log p(x_t \mid x_{<t})` per token of (batch, time)."""
         states = self(F.pad(tokens[:, :-1], (1, 0), value=BOS))
-        return self.embedding.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)
+        return {"loss": self.embedding.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)}

@@ -1,4 +1,4 @@
-"""One matrix that embeds tokens and scores them."""
+"""The tied embedding: one matrix that embeds tokens, and is the LM head that scores them."""
 
 from collections.abc import Callable, Iterator
 
@@ -75,7 +75,7 @@ class TiedEmbedding(nn.Module):
         return (look_up(tokens, self.weight) * look_up(rows, states)).sum(-1) - normalisers[which]
 
     def cross_entropy(self, states: Tensor, tokens: Tensor, keep: Tensor, smooth: float) -> Tensor:
-        """Return `cross_entropy` under these embeddings."""
+        """Return the cross-entropy of `tokens` given `states`, averaged where `keep` is true."""
         return cross_entropy(states, self.weight, tokens, keep, smooth)
 
     def log_normaliser(self, states: Tensor, share: Tensor) -> Tensor:

@@ -58,7 +58,7 @@ class GPT2(CausalModel):
         self.places = nn.Embedding(context, size.width)
         gelu = functools.partial(F.gelu, approximate="tanh")
         self.blocks = nn.ModuleList(
-            Block(size, sees_source=False, bias=True, activation=gelu)
+            Block(size, cross_attends=False, bias=True, activation=gelu)
             for _ in range(size.decoder_layers)
         )
         self.norm = nn.LayerNorm(size.width)

@@ -17,6 +17,30 @@ from genpapers.models.attention import (
 )
 
 
+@dataclass(frozen=True)
+class Size:
+    """The dimensions of a Transformer."""
+
+    width: int
+    heads: int
+    feed_forward: int
+    encoder_layers: int
+    decoder_layers: int
+    dropout: float = 0.0
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The encoder's keys and values for each layer of the decoder, and their padding mask."""
+
+    layers: list[KVCache]
+    mask: Tensor  # (batch, 1, 1, source time)
+
+    def select(self, rows: Tensor) -> "Memory":
+        """Return these rows of the batch, in this order."""
+        return Memory([layer.select(rows) for layer in self.layers], self.mask[rows])
+
+
 class Dropout(nn.Module):
     """Ordinary dropout, except inside `same_dropout`."""
 
@@ -50,30 +74,6 @@ def same_dropout(model: nn.Module) -> Iterator[None]:
             layer.holding, layer.kept = False, None
 
 
-@dataclass(frozen=True)
-class Size:
-    """The dimensions of a Transformer."""
-
-    width: int
-    heads: int
-    feed_forward: int
-    encoder_layers: int
-    decoder_layers: int
-    dropout: float = 0.0
-
-
-@dataclass(frozen=True)
-class Memory:
-    """The source, as each layer of the decoder attends to it."""
-
-    layers: list[KVCache]
-    mask: Tensor  # (batch, 1, 1, source time)
-
-    def select(self, rows: Tensor) -> "Memory":
-        """Return these rows of the batch, in this order."""
-        return Memory([layer.select(rows) for layer in self.layers], self.mask[rows])
-
-
 class Residual(nn.Module):
     r"""A pre-norm sublayer: :math:`x + \mathrm{dropout}(f(\mathrm{norm}(x)))`."""
 
@@ -83,16 +83,16 @@ class Residual(nn.Module):
         self.function = function
         self.dropout = Dropout(size.dropout)
 
-    def forward(self, states: Tensor, *context: object, places: Tensor | None = None) -> Tensor:
-        """Given `places`, the function gets them too, and only those positions come back."""
+    def forward(self, states: Tensor, *context: object, outputs_at: Tensor | None = None) -> Tensor:
+        """Apply the sublayer; with `outputs_at`, at those positions alone."""
         normed = self.norm(states)
-        if places is not None:
-            states, context = take(states, places), (*context, places)
+        if outputs_at is not None:
+            states, context = take(states, outputs_at), (*context, outputs_at)
         return states + self.dropout(self.function(normed, *context))
 
 
 class FeedForward(nn.Module):
-    r""":math:`W_2 f(W_1 x)`, at each position alone."""
+    r"""The feed-forward layer :math:`W_{down} f(W_{up} x)`, at each position alone."""
 
     def __init__(self, size: Size, bias: bool, activation: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
@@ -111,13 +111,13 @@ class Block(nn.Module):
         self,
         size: Size,
         *,
-        sees_source: bool,
+        cross_attends: bool,
         bias: bool = False,
         activation: Callable[[Tensor], Tensor] = Tensor.relu_,
     ) -> None:
         super().__init__()
         self.self_attention = Residual(size, SelfAttention(size.width, size.heads, bias))
-        if sees_source:
+        if cross_attends:
             self.cross_attention = Residual(size, CrossAttention(size.width, size.heads))
         self.feed_forward = Residual(size, FeedForward(size, bias, activation))
         for name, weight in self.named_parameters():
@@ -131,9 +131,9 @@ class Block(nn.Module):
         mask: Tensor | None,
         past: KVCache | None = None,
         source: tuple[KVCache, Tensor] | None = None,
-        places: Tensor | None = None,
+        outputs_at: Tensor | None = None,
     ) -> Tensor:
-        states = self.self_attention(states, rotation, mask, past, places=places)
+        states = self.self_attention(states, rotation, mask, past, outputs_at=outputs_at)
         if source is not None:
             states = self.cross_attention(states, *source)
         return self.feed_forward(states)
@@ -142,11 +142,11 @@ class Block(nn.Module):
 class Stack(nn.Module):
     """Positions, blocks and a final norm. Inputs and outputs are (batch, time, width)."""
 
-    def __init__(self, size: Size, layers: int, *, sees_source: bool) -> None:
+    def __init__(self, size: Size, layers: int, *, cross_attends: bool) -> None:
         super().__init__()
         self.positions = Positions(size.width, size.width // size.heads)
         self.dropout = Dropout(size.dropout)
-        self.blocks = nn.ModuleList(Block(size, sees_source=sees_source) for _ in range(layers))
+        self.blocks = nn.ModuleList(Block(size, cross_attends=cross_attends) for _ in range(layers))
         self.norm = nn.LayerNorm(size.width)
 
 
@@ -154,15 +154,15 @@ class Encoder(Stack):
     """A stack that sees only its own input."""
 
     def __init__(self, size: Size) -> None:
-        super().__init__(size, size.encoder_layers, sees_source=False)
+        super().__init__(size, size.encoder_layers, cross_attends=False)
 
-    def forward(self, inputs: Tensor, mask: Tensor, places: Tensor | None = None) -> Tensor:
-        """Given `places`, (batch, wanted), the last block works on no other positions."""
+    def forward(self, inputs: Tensor, mask: Tensor, outputs_at: Tensor | None = None) -> Tensor:
+        """Encode the inputs. With `outputs_at`, (batch, picked), return those positions alone."""
         states, rotation = self.positions(inputs)
         states = self.dropout(states)
         last = self.blocks[-1]
         for block in self.blocks:
-            states = block(states, rotation, mask, places=places if block is last else None)
+            states = block(states, rotation, mask, outputs_at=outputs_at if block is last else None)
         return self.norm(states)
 
 
@@ -170,12 +170,12 @@ class Decoder(Stack):
     """A stack that also sees a source. Only `mask` decides whether it runs left to right."""
 
     def __init__(self, size: Size) -> None:
-        super().__init__(size, size.decoder_layers, sees_source=True)
+        super().__init__(size, size.decoder_layers, cross_attends=True)
         self._attentions = [part for part in self.modules() if isinstance(part, CrossAttention)]
 
     def memory(self, encoded: Tensor, mask: Tensor) -> Memory:
-        """Prepare the encoder's output for any number of passes or steps."""
-        return Memory([attention.memory(encoded) for attention in self._attentions], mask)
+        """Project the encoder's output once, for any number of passes or steps."""
+        return Memory([attention.keys_values(encoded) for attention in self._attentions], mask)
 
     def forward(
         self,
@@ -184,7 +184,7 @@ class Decoder(Stack):
         memory: Memory,
         cache: list[KVCache] | None = None,
     ) -> Tensor:
-        """With a cache, `inputs` go on from the cached positions, and are added to them."""
+        """Decode the inputs. With a cache, they follow the cached positions and join them."""
         states, rotation = self.positions(inputs, cache[0].keys.size(2) if cache else 0)
         states = self.dropout(states)
         for layer, block in enumerate(self.blocks):

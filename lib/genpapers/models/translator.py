@@ -1,4 +1,4 @@
-"""The encoder-decoder Transformer, and its autoregressive form."""
+"""The encoder-decoder Transformer, its autoregressive form, and translating with a search."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class EncoderDecoder(nn.Module):
         self.encoder = Encoder(size)
         self.decoder = Decoder(size)
 
-    def encode(self, source: Tensor, first: int) -> tuple[Tensor, Memory]:
+    def run_encoder(self, source: Tensor, first: int) -> tuple[Tensor, Memory]:
         """Put the token `first` before the source; return their states, and the memory of them."""
         source = F.pad(source, (1, 0), value=first)
         inputs = self.embedding(source)
@@ -44,18 +44,19 @@ class Translator(EncoderDecoder):
         super().__init__(vocabulary, size, emits)
 
     def memory(self, source: Tensor) -> Memory:
-        """Encode the source."""
-        return self.encode(source, BOS)[1]
+        """Encode the source, into the keys and values that the decoder attends to."""
+        return self.run_encoder(source, BOS)[1]
 
     def teacher_force(self, memory: Memory, target: Tensor) -> tuple[Tensor, Tensor]:
         """Read BOS and the target; return the states, and what they predict: the target and EOS."""
         inputs = self.embedding(F.pad(target, (1, 0), value=BOS))
         return self.decoder(inputs, causal_mask(inputs), memory), with_end(target)
 
-    def loss(self, source: Tensor, target: Tensor) -> Tensor:
+    def loss(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         r"""Return :math:`-\sum_t \log p(y_t \mid y_{<t}, X)`, per token and label-smoothed."""
         states, following = self.teacher_force(self.memory(source), target)
-        return self.embedding.cross_entropy(states, following, following != PAD, LABEL_SMOOTHING)
+        loss = self.embedding.cross_entropy(states, following, following != PAD, LABEL_SMOOTHING)
+        return {"loss": loss}
 
 
 class CachedSteps:
@@ -65,8 +66,8 @@ class CachedSteps:
         self._model = model
         self._memory = model.memory(source)
         self._sentences = list(range(len(source)))  # the row of the memory that each row attends to
-        nothing = self._memory.layers[0].keys[:, :, :0]
-        self._cache = [KVCache(nothing, nothing) for _ in self._memory.layers]
+        empty = self._memory.layers[0].keys[:, :, :0]
+        self._cache = [KVCache(empty, empty) for _ in self._memory.layers]
 
     def step(self, tokens: Tensor) -> Tensor:
         """Read one token a row, (rows,); return the next token's logits, (rows, vocabulary)."""

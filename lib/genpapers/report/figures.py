@@ -1,7 +1,7 @@
 """One style for all figures, and one panel each for the paper, the reference and this run."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,17 +17,11 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import LogLocator
 from numpy.typing import NDArray
 
-from genpapers.report.scores import Source, Table
+from genpapers.report.scores import Source, title
 from genpapers.runs import written
 from genpapers.runs.records import Record
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLACK, ORANGE, SKY, GREEN = "#000000", "#E69F00", "#56B4E9", "#009E73"
-BLUE, RED, PINK, GREY = "#0072B2", "#D55E00", "#CC79A7", "#888888"
-
-
 Draw = Callable[[Axes, pd.DataFrame], None]
-Look = Callable[[str], dict[str, Any]]  # a system's colour, marker and legend entry
 
 
 @dataclass(frozen=True)
@@ -35,7 +29,7 @@ class Plot:
     """How to draw one source's scores of a table: into one panel, or into a row of several."""
 
     name: str
-    table: Table
+    table: str
     draw: Draw | Sequence[Draw]
 
 
@@ -92,14 +86,22 @@ def panels(plot: Plot, sources: Sequence[Source]) -> Figure:
     return figure
 
 
+def sketches(sketch: Sketch, records: Mapping[str, Record]) -> Figure:
+    """Draw each record of an experiment, one above the other."""
+    figure, parts = stacked([title(*named) for named in records.items()], *sketch.size)
+    for part, record in zip(parts, records.values(), strict=True):
+        sketch.draw(part, record)
+    return figure
+
+
 def stacked(
     titles: Sequence[str], width: float, height: float, below: float = 0.0
 ) -> tuple[Figure, list[SubFigure]]:
     """Return a figure, and a titled part of this size for each title, one above the other."""
     figure = Figure(figsize=(width, height * len(titles) + below), layout="constrained")
     parts = list(figure.subfigures(len(titles), 1, squeeze=False)[:, 0])
-    for part, title in zip(parts, titles, strict=True):
-        part.suptitle(title.replace("\n", "; "), fontsize="medium")
+    for part, heading in zip(parts, titles, strict=True):
+        part.suptitle(heading.replace("\n", "; "), fontsize="medium")
     return figure, parts
 
 
@@ -108,20 +110,32 @@ def only(scores: pd.DataFrame, metric: str) -> pd.DataFrame:
     return scores[scores["metric"] == metric]
 
 
-def by_number(axes: Axes, scores: pd.DataFrame, look: Look) -> None:
+def drawn(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return the scores of the systems that belong in plots: those whose row has a colour."""
+    return scores.loc[[row.colour is not None for row in scores["row"]]]
+
+
+def look(scores: pd.DataFrame) -> dict[str, Any]:
+    """Return the colour, marker and legend entry of the one system that these scores are of."""
+    row = scores["row"].iloc[0]
+    return {"color": row.colour, "marker": row.marker, "markersize": row.size, "label": row.label}
+
+
+def by_number(axes: Axes, scores: pd.DataFrame) -> None:
     """Draw a line for each system, over its settings, which are numbers."""
-    for system, rows in scores.groupby("system", sort=False):
+    for _, rows in drawn(scores).groupby("system", sort=False):
         x = rows["setting"].astype(float)
-        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(system))
+        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(rows))
 
 
-def by_name(axes: Axes, scores: pd.DataFrame, look: Look) -> list[str]:
+def by_name(axes: Axes, scores: pd.DataFrame) -> list[str]:
     """Draw a line for each system, over its settings, which are names; return the names."""
+    scores = drawn(scores)
     names, systems = list(scores["setting"].unique()), scores.groupby("system", sort=False)
-    for index, (system, rows) in enumerate(systems):
+    for index, (_, rows) in enumerate(systems):
         aside = 0.05 * (index - (len(systems) - 1) / 2)  # so that equal values do not hide
         x = [names.index(name) + aside for name in rows["setting"]]
-        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(system))
+        axes.errorbar(x, rows["value"], interval(rows), capsize=2, elinewidth=0.7, **look(rows))
     axes.set_xticks(range(len(names)), names)
     return names
 

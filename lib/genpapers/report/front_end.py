@@ -1,12 +1,13 @@
 """Whether a reader is at the notebook, and how to compute while one is."""
 
+import functools
 import io
 import logging
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 from IPython import get_ipython
 from IPython.display import HTML, display
@@ -16,6 +17,21 @@ from genpapers.report.views import caption
 # JupyterLab serves a slider in a thread of its own, even while a cell runs. A view must not draw
 # from torch's random numbers in the middle of a training, nor slow a timing down.
 COMPUTING = threading.Lock()
+
+Shown = TypeVar("Shown")
+
+
+def shown(result: Shown) -> Shown:
+    """Return what this cell has just displayed, marked so that it is not displayed twice."""
+    if shell := get_ipython():
+        once = functools.partial(_display_unless_in, shell.execution_count)
+        object.__setattr__(result, "_ipython_display_", once)
+    return result
+
+
+def _display_unless_in(cell: int) -> None:
+    if get_ipython().execution_count != cell:
+        raise NotImplementedError  # which tells IPython to display it as usual
 
 
 def is_live() -> bool:

@@ -13,9 +13,9 @@ from genpapers.report import front_end, local_models, views
 from genpapers.report.controls import View, panel
 from genpapers.report.local_models import LocalModel, Recipe
 from genpapers.runs import cache, scheduler
-from genpapers.runs.bench import Bench
 from genpapers.runs.job import Job, with_needs
 from genpapers.runs.run import Run
+from genpapers.training.context import Context
 
 WITH_A_KERNEL = "Run this cell in JupyterLab (./run_all.sh lab) to get its controls."
 
@@ -29,10 +29,10 @@ class Playground:
 
     @classmethod
     def of(
-        cls, bench: type[Bench], model: Callable[[Any], Job], view: Callable[[Any, Path], View]
+        cls, context: type[Context], model: Callable[[Any], Job], view: Callable[[Any, Path], View]
     ) -> "Playground":
-        """Play with the first seed's model, as this function makes it from a paper's bench."""
-        return cls(lambda given, hardware: model(bench(given, hardware, 1, False)), view)
+        """Play with the first seed's model, as this function makes it from a paper's context."""
+        return cls(lambda given, hardware: model(context(given, hardware, 1, False)), view)
 
 
 def show(playground: Playground, run: Run) -> None:

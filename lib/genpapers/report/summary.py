@@ -3,7 +3,6 @@
 import csv
 import os
 from collections.abc import Collection
-from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS, REFERENCE
-from genpapers.report import scores
+from genpapers.report import pages, scores
 from genpapers.runs import written
 
 CLAIM_COLUMNS = ["paper", "number", "claim", "verdict", "evidence"]
@@ -61,21 +60,8 @@ def write_index(folder: Path) -> None:
     def address(path: Path) -> str:
         return quote(Path(os.path.relpath(path, folder)).as_posix())
 
-    links = [f'<li><a href="{address(path)}">{escape(path.name)}</a></li>' for path in files]
-    figures = [
-        f'<h3>{escape(png.stem)} (<a href="{address(png.with_suffix(".pdf"))}">PDF</a>)</h3>\n'
-        f'<img src="{address(png)}" alt="{escape(png.stem)}">'
-        for png in sorted((folder / "figures").glob("*.png"))
-    ]
-    title = f"genpapers: {escape(folder.name)}"
-    page = [
-        f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>{title}</title>',
-        "<style>body{font-family:sans-serif;max-width:70em;margin:2em auto;padding:0 1em}"
-        "img{max-width:100%;max-height:30em}</style>",
-        f"<h1>{title}</h1>\n<ul>",
-        *links,
-        "</ul>\n<h2>Figures</h2>",
-        *figures,
-        "</html>\n",
-    ]
-    written.write(folder, "index.html", "\n".join(page).encode())
+    figures = sorted((folder / "figures").glob("*.png"))
+    page = pages.render(
+        "index.html", name=folder.name, files=files, figures=figures, address=address
+    )
+    written.write(folder, "index.html", page.encode())

@@ -1,12 +1,14 @@
-"""Small HTML views: code, rows of tokens, bars and verdicts. All text is escaped."""
+"""Small HTML views: rows of tokens, bars and verdicts. All text is escaped."""
 
-import inspect
-import textwrap
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
-from genpapers.report.claims import FAILS, HOLDS, NOT_RUN, UNDECIDED, Claim, Verdict
-from genpapers.report.figures import BLUE, GREY, ORANGE, RED, SKY
+import pandas as pd
+from markupsafe import Markup
+
+from genpapers.report import tables
+from genpapers.runs.claims import FAILS, HOLDS, NOT_RUN, UNDECIDED, Verdict
+from genpapers.runs.scores import BLUE, GREY, ORANGE, RED, SKY
 
 # A mark is a tint and a border, so it reads in both light and dark themes, and without colour.
 MARKS = {
@@ -22,13 +24,9 @@ _NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'
 _LINE_CHARACTERS = 110
 
 Cell = str | tuple[str, str]  # text, or text and its mark
-
-
-def code(*functions: Callable) -> str:
-    """Return the library's own source of these functions, as Markdown."""
-    files = dict.fromkeys(function.__module__.replace(".", "/") + ".py" for function in functions)
-    sources = "\n\n".join(textwrap.dedent(inspect.getsource(f)) for f in functions)
-    return f"```python\n# {', '.join(files)}\n{sources}```"
+JudgedClaim = tuple[
+    int, Mapping[str, str], Mapping[str, Verdict]
+]  # number, prose, verdict by source
 
 
 def grid(
@@ -81,7 +79,7 @@ def bars(
     A faint row, such as the sum of all that is not listed, gets only its number.
     """
     layout = "text-align:left;white-space:pre;padding:.1em .6em;max-width:none;"
-    longest = max(p for cell, own in rows for p in own if _marked(cell)[1] != "faint") or 1.0
+    longest = max(p for cell, shares in rows for p in shares if _marked(cell)[1] != "faint") or 1.0
     colours = [GREY] * (len(headings) - 1) + [BLUE]
     lines = ["".join(f'<th style="{layout}">{escape(name)}</th>' for name in ("", *headings))]
     for cell, probabilities in rows:
@@ -113,15 +111,16 @@ def notice(text: str) -> str:
     return f'<p {_NO_MATHS} style="{style}">{escape(text)}</p>'
 
 
-def verdicts(claim: Claim, by_source: Mapping[str, Verdict]) -> str:
+def verdicts(number: int, prose: Mapping[str, str], by_source: Mapping[str, Verdict]) -> str:
     """Return a claim with each source's verdict and evidence."""
-    lines = [f"<p><b>Claim {claim.number}.</b> {escape(claim.text)}</p><ul>"]
+    lines = [f"<p><b>Claim {number}.</b> {escape(prose['text'])}</p><ul>"]
     for source, verdict in by_source.items():
-        evidence = "".join(f"<br><small>{escape(line)}</small>" for line in verdict.evidence)
+        reasons = verdict.lines(prose.get("beyond", ""))
+        evidence = "".join(f"<br><small>{escape(line)}</small>" for line in reasons)
         lines.append(f"<li>{source}: {badge(verdict.verdict)}{evidence}</li>")
     lines.append("</ul>")
     if any(verdict.verdict in (FAILS, UNDECIDED) for verdict in by_source.values()):
-        lines.append(f"<p><i>What may explain it:</i> {escape(claim.caveat)}</p>")
+        lines.append(f"<p><i>What may explain it:</i> {escape(prose['caveat'])}</p>")
     return "".join(lines)
 
 
@@ -130,17 +129,14 @@ def badge(verdict: str) -> str:
     return f'<b style="color:{_VERDICT_COLOURS[verdict]};white-space:nowrap">{verdict}</b>'
 
 
-def scorecard(rows: Sequence[tuple[Claim, Mapping[str, Verdict]]]) -> str:
+def scorecard(claims: Sequence[JudgedClaim]) -> str:
     """Return every claim's verdicts in one table."""
-    left = 'style="text-align:left"'
-    head = "".join(f"<th {left}>{name}</th>" for name in ("", "claim", *rows[0][1]))
-    lines = [
-        f"<tr><td>{claim.number}</td><td {left}>{escape(claim.text)}</td>"
-        + "".join(f"<td {left}>{badge(verdict.verdict)}</td>" for verdict in by_source.values())
-        + "</tr>"
-        for claim, by_source in rows
-    ]
-    return f'<table style="table-layout:auto"><tr>{head}</tr>{"".join(lines)}</table>'
+    rows = {
+        number: {"claim": prose["text"]}
+        | {source: Markup(badge(verdict.verdict)) for source, verdict in by_source.items()}
+        for number, prose, by_source in claims
+    }
+    return tables.html(pd.DataFrame.from_dict(rows, orient="index", dtype=object), align="left")
 
 
 def _marked(cell: Cell) -> tuple[str, str]:

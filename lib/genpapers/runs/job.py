@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
-from genpapers.datasets import corpora, supplied
+from genpapers.datasets.registry import Dataset, Files
 from genpapers.runs.fingerprint import fingerprint
 
 
@@ -17,7 +17,8 @@ class Job(ABC):
     """Frozen settings and a function. A field that holds other jobs makes this one need them."""
 
     runs_alone: ClassVar[bool] = False  # true for a timing
-    trains: ClassVar[bool] = False  # true for a job that makes a model
+    trains: ClassVar[bool] = False  # true for a job that trains a model
+    holds_model: ClassVar[bool] = False  # true for one whose `load` returns a model
 
     @abstractmethod
     def compute(self, cache: Path) -> dict[str, Any]:
@@ -26,12 +27,14 @@ class Job(ABC):
         Files go into `self.folder(cache)`. The folders of the jobs that this one needs are whole.
         """
 
-    def corpora(self) -> tuple[str, ...]:
-        """Name the corpora that this job reads and that no job it needs reads."""
-        return ()
+    def files(self) -> list[Files]:
+        """Return the files that this job reads: by default, those of the datasets in its fields."""
+        values = (getattr(self, field.name) for field in dataclasses.fields(self))
+        return [value.files for value in values if isinstance(value, Dataset)]
 
     @property
     def kind(self) -> str:
+        """Name the job in records, by which tables find it. A renamed class must keep this."""
         return type(self).__name__
 
     @property
@@ -52,11 +55,8 @@ class Job(ABC):
         return json.loads(json.dumps(fields, default=_plain))
 
     def checksums(self) -> dict[str, dict[str, str]]:
-        """Return the SHA-256 of each file in `corpora`."""
-        return {
-            corpus: (supplied if corpus in supplied.CORPORA else corpora).checksums(corpus)
-            for corpus in self.corpora()
-        }
+        """Return the SHA-256 of each file that this job reads, by its corpus."""
+        return {name: sums for files in self.files() for name, sums in files.checksums().items()}
 
     @functools.cached_property
     def key(self) -> str:
@@ -87,6 +87,8 @@ def _plain(value: Any) -> Any:
     """Describe a value that JSON does not have. A rule is known by its name."""
     if isinstance(value, Job):
         return value.key
+    if isinstance(value, Dataset):
+        return value.name
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, functools.partial):

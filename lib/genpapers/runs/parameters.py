@@ -47,13 +47,13 @@ DEFAULTS: dict[str, Any] = {
     "experiments": None,
     "seeds": None,
     "epochs": None,
+    "training_steps": None,
     "device": "auto",
     "precision": "auto",
     "reference": None,
     "out": None,
     "force": False,
 }
-TRIAL = "training_steps"  # for trying out a machine, so the notebooks take it but do not list it
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class File:
     """A paper's own parameter: a file or a folder of the reader's, for its notebook to train on."""
 
 
-Own = Mapping[str, Sweep | ModelName | Phrase | File]
+Kinds = Mapping[str, Sweep | ModelName | Phrase | File]
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,9 @@ class Parameters:
     changed: dict[str, str] = field(default_factory=dict)  # those that can move a result
 
 
-def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Parameters:
+def check(given: Mapping[str, Any], experiments: list[str], kinds: Kinds) -> Parameters:
     """Check parameters from papermill or the command line, for a paper with these experiments."""
-    valid = [*DEFAULTS, *sweeps, TRIAL]
+    valid = [*DEFAULTS, *kinds]
     if unknown := [name for name in given if name not in valid]:
         raise UserError(f"Unknown parameter {unknown[0]!r}. The valid ones: {', '.join(valid)}.")
     values = DEFAULTS | {name: value for name, value in given.items() if value not in (None, "")}
@@ -114,13 +114,15 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Para
     if values["experiments"] is not None:
         choices = ["all", *experiments]
         names = tuple(choice("experiments", n, choices) for n in items(values["experiments"]))
-    own = {name: kind for name, kind in sweeps.items() if name in values}
-    lists = {n: _numbers(n, values[n], kind) for n, kind in own.items() if isinstance(kind, Sweep)}
-    texts = {n: _text(n, values[n], kind) for n, kind in own.items() if n not in lists}
+    extra = {name: kind for name, kind in kinds.items() if name in values}
+    lists = {
+        n: _numbers(n, values[n], kind) for n, kind in extra.items() if isinstance(kind, Sweep)
+    }
+    texts = {n: _text(n, values[n], kind) for n, kind in extra.items() if n not in lists}
     epochs, seeds = _count("epochs", values["epochs"]), _count("seeds", values["seeds"])
-    steps = _count(TRIAL, values.get(TRIAL), most=10_000_000)
+    steps = _count("training_steps", values["training_steps"], most=10_000_000)
     if epochs and steps:
-        raise UserError(f"epochs and {TRIAL} both say how long to train. Give one of them.")
+        raise UserError("epochs and training_steps both say how long to train. Give one of them.")
     reference = None if values["reference"] is None else _reference(str(values["reference"]))
 
     changes: dict[str, Any] = {
@@ -128,7 +130,7 @@ def check(given: Mapping[str, Any], experiments: list[str], sweeps: Own) -> Para
     }
     changes |= {name: _short_name(text) for name, text in texts.items()}
     changes |= {"epochs": epochs, "seeds": None if seeds == profile.seeds else seeds}
-    changes |= {TRIAL: steps}
+    changes |= {"training_steps": steps}
     changes |= {name: values[name] for name in ("device", "precision") if values[name] != "auto"}
     changed = {name: str(value) for name, value in sorted(changes.items()) if value is not None}
     if not profile.trains:

@@ -4,7 +4,7 @@ import functools
 import json
 import lzma
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,11 @@ class Record:
     rows: list[dict[str, Any]]
     jobs: dict[str, dict[str, Any]]
 
+    @functools.cached_property
+    def measured(self) -> dict[Any, Any]:
+        """Return where each `Metric` keeps what it has measured of this record."""
+        return {}
+
     @property
     def seeds(self) -> int:
         return len({row["seed"] for row in self.rows})
@@ -57,16 +62,17 @@ class Record:
         """Return what one kind of job found for a system, for each seed."""
         rows = (row for row in self.rows if (row["system"], row["setting"]) == (system, setting))
         jobs = (self.jobs[row["key"]] for row in rows)
-        if found := [job["data"] for job in jobs if job["kind"] == kind]:
-            return found
+        if seeds := [job["data"] for job in jobs if job["kind"] == kind]:
+            return seeds
         raise NotRecorded(f"{system} {setting}".strip() or kind)
 
     def array(self, kind: str, system: str, setting: str, *path: str) -> NDArray:
         """Return one entry of that data, which may be nested, as (seeds, ...)."""
-        found = self.data(kind, system, setting)
-        if path[0] not in found[0]:
-            raise NotRecorded(f"the measure {path[0]}")
-        return np.array([functools.reduce(operator.getitem, path, data) for data in found])
+        seeds = self.data(kind, system, setting)
+        try:
+            return np.array([functools.reduce(operator.getitem, path, data) for data in seeds])
+        except KeyError as missing:
+            raise NotRecorded(f"the measure {missing.args[0]}") from None
 
 
 def path(folder: Path, experiment: str) -> Path:
@@ -77,7 +83,8 @@ def path(folder: Path, experiment: str) -> Path:
 def save(folder: Path, record: Record) -> Path:
     """Write a record into a results folder, and return its path."""
     target = path(folder, record.experiment)
-    content = json.dumps({"format": FORMAT, **vars(record)}, separators=(",", ":"))
+    parts = {field.name: getattr(record, field.name) for field in fields(record)}
+    content = json.dumps({"format": FORMAT, **parts}, separators=(",", ":"))
     write_atomically(target, lzma.compress(content.encode()))
     return target
 
@@ -86,8 +93,8 @@ def load(file: Path) -> Record:
     """Read a record."""
     try:
         content = json.loads(lzma.decompress(file.read_bytes()))
-        if (found := content.pop("format")) != FORMAT:
-            raise UserError(f"{file} has format {found}; upgrade genpapers to read it.")
+        if (version := content.pop("format")) != FORMAT:
+            raise UserError(f"{file} has format {version}; upgrade genpapers to read it.")
         return Record(**content)
     except (lzma.LZMAError, ValueError, KeyError, TypeError) as error:
         raise UserError(f"{file} is damaged or is no record; restore it, or delete it.") from error

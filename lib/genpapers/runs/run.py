@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from genpapers.backend import device
-from genpapers.datasets import corpora, supplied
+from genpapers.datasets.supplied import Folder, Missing
+from genpapers.errors import UserError
 from genpapers.runs import cache, fingerprint, records, scheduler
 from genpapers.runs.experiment import Paper, Plan
 from genpapers.runs.folder import claim_folder
 from genpapers.runs.job import Job, with_needs
-from genpapers.runs.parameters import Parameters
+from genpapers.runs.parameters import Parameters, choice
 from genpapers.runs.records import Record
 
 
@@ -24,7 +25,7 @@ class Run:
 
     def asked_for(self, name: str) -> Plan | None:
         """Return the part of an experiment that the parameters ask for, if any."""
-        given, experiment = self.parameters, self.paper.experiments[name]
+        given, experiment = self.parameters, self.paper.experiment(name)
         if not given.profile.trains:
             return None
         if given.experiments is not None:
@@ -35,38 +36,35 @@ class Run:
 
     def unfinished(self, plans: Iterable[Plan]) -> list[Job]:
         """Return the jobs that these plans may have to compute."""
-        waiting: dict[str, Job] = {}
-        for job in _jobs(plans):  # each comes after those that it needs
-            may_change = any(need.key in waiting for need in job.needs)
-            if may_change or self._to_force(job) or not cache.load(self.cache, job):
-                waiting[job.key] = job
-        return list(waiting.values())
+        return self._unfinished(_jobs(plans))
 
-    def unsupplied(self, names: Iterable[str]) -> list[str]:
-        """Return the corpora that the user has yet to supply, for what is asked of these."""
+    def unsupplied(self, names: Iterable[str]) -> list[Folder]:
+        """Return the folders that the user has yet to supply, for what is asked of these."""
         missing = []
         for name in names:
             try:
                 plan = self.asked_for(name)
-            except supplied.Missing as error:  # some plans depend on the text
-                missing += error.corpora
+            except Missing as error:  # some plans depend on the text
+                missing += error.folders
                 continue
             waiting = [row.job for row in plan.rows] if plan else []
             for job in waiting:
                 waiting += [need for need in job.needs if need not in waiting]
-                missing += filter(supplied.lacks, job.corpora())
+                missing += [folder for files in job.files() for folder in files.missing()]
         return missing
 
     def compute(self, names: Iterable[str], processes: int = 1) -> list[Job]:
         """Finish what is asked for of these experiments; return the jobs that it took."""
         fingerprint.forget()
         plans = [plan for name in names if (plan := self.asked_for(name))]
+        return self.finish(_jobs(plans), processes)
+
+    def finish(self, wanted: list[Job], processes: int = 1) -> list[Job]:
+        """Compute those of these jobs that the cache lacks; return the jobs that it took."""
         # A corpus that is not right stops the run before any work, and before `force` discards.
-        for job in _jobs(plans):
-            for corpus, files in job.checksums().items():
-                for file in () if corpus in supplied.CORPORA else files:
-                    corpora.locate(corpus, file)
-        jobs = self.unfinished(plans)
+        for files in dict.fromkeys(files for job in with_needs(wanted) for files in job.files()):
+            files.fetch()
+        jobs = self._unfinished(with_needs(wanted))
         for job in filter(self._to_force, jobs):
             cache.discard(self.cache, job)
             self._forced.add(job.key)
@@ -81,11 +79,11 @@ class Run:
             return None
         try:
             return self._fullest_record(name)
-        except supplied.Missing:  # a notebook shows experiments that it was not asked to run
+        except Missing:  # a notebook shows experiments that it was not asked to run
             return None
 
     def _fullest_record(self, name: str) -> Record | None:
-        for whole in (True, False) if self.paper.experiments[name].headline else (True,):
+        for whole in (True, False) if self.paper.experiment(name).headline else (True,):
             plan = self.plan(name, whole)
             jobs = _jobs([plan])
             results = {job.key: result for job in jobs if (result := cache.load(self.cache, job))}
@@ -106,7 +104,31 @@ class Run:
 
     def plan(self, name: str, whole: bool) -> Plan:
         """Return the jobs of an experiment's whole table, or of its headline rows."""
-        return self.paper.experiments[name].plan(self.parameters, self.hardware, whole)
+        return self.paper.experiment(name).plan(self.parameters, self.hardware, whole)
+
+    def model(self, system: str, experiment: str | None = None) -> Job:
+        """Return the job that holds a system's model: the first seed's, and the nearest to it."""
+        if not self.parameters.profile.trains:
+            raise UserError("The reference profile has records and no models. Try demo or quick.")
+        models: dict[str, Job] = {}
+        for name in [experiment] if experiment else self.paper.experiments:
+            for row in self.plan(name, whole=True).rows:
+                reached = [row.job]
+                for job in reached:
+                    reached += job.needs
+                if model := next((job for job in reached if job.holds_model), None):
+                    models.setdefault(row.system, model)
+            if system in models:
+                break
+        return models[choice("The system", system, [name for name in models if name])]
+
+    def _unfinished(self, jobs: list[Job]) -> list[Job]:
+        waiting: dict[str, Job] = {}
+        for job in jobs:  # each comes after those that it needs
+            may_change = any(need.key in waiting for need in job.needs)
+            if may_change or self._to_force(job) or not cache.load(self.cache, job):
+                waiting[job.key] = job
+        return list(waiting.values())
 
     def _to_force(self, job: Job) -> bool:
         return self.parameters.force and job.key not in self._forced

@@ -3,7 +3,8 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -83,12 +84,8 @@ class Batches:
         """Return the number of batches in an epoch."""
         return sum(self._counts)
 
-    def steps(self, start: int, stop: int) -> Iterator[tuple[Tensor, ...]]:
-        """Yield the batches of these steps, counted across epochs: one tensor for each column."""
-        return map(self.take, self.rows(start, stop))
-
     def rows(self, start: int, stop: int) -> Iterator[list[int]]:
-        """Yield the row numbers of the same batches."""
+        """Yield the row numbers of each step's batch. Steps are counted across epochs."""
         first_epoch, skipped = divmod(start, len(self))
         batches = itertools.chain.from_iterable(map(self._epoch, itertools.count(first_epoch)))
         return (
@@ -118,6 +115,27 @@ class Batches:
 
     def _cut(self, lengths: NDArray) -> list[slice]:
         return cut(np.sort(lengths).tolist(), self._budget)
+
+
+@dataclass(frozen=True, repr=False)
+class Data:
+    """What a model learns from, as token ids.
+
+    Attributes:
+        train: aligned columns, one for each argument of the model's `loss`. A translator has two:
+            the sources and the targets.
+        tokenizer: turns text into those ids, and back.
+        test: the same columns, of held-out text.
+    """
+
+    train: Sequence[Sentences]
+    tokenizer: Any = None
+    test: Sequence[Sentences] = ()
+
+    def batches(self, tokens: int, seed: int = 1) -> Iterator[tuple[Tensor, ...]]:
+        """Yield one epoch in batches of up to so many tokens: a padded tensor for each column."""
+        batches = Batches(self.train, tokens, seed)
+        return map(batches.take, batches.rows(0, len(batches)))
 
 
 def _take(column: Sentences, rows: Sequence[int]) -> Sentences:

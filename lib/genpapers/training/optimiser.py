@@ -1,7 +1,6 @@
 """Muon for the hidden layers' matrices, AdamW for everything else."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -83,16 +82,17 @@ class Optimiser:
         for layer in self._recurrent:  # cuDNN wants a layer's weights in one block of memory
             layer.flatten_parameters()
 
-    def step(self, loss: Tensor, rate: Tensor) -> None:
-        """Take one step down `loss`, with the gradient's norm clipped to 1."""
-        self.descend(torch.autograd.grad(loss, self.parameters, materialize_grads=True), rate)
+    def zero_grad(self) -> None:
+        """Forget the last step's gradients."""
+        for parameter in self.parameters:
+            parameter.grad = None
 
-    def descend(self, gradients: Iterable[Tensor], rate: Tensor) -> None:
-        """Take that step from the gradient of each of `parameters`."""
-        remaining = iter(gradients)
+    def step(self, rate: Tensor) -> None:
+        """Take one step down the gradients at this learning rate, with their norm clipped to 1."""
         with torch.no_grad():
             for group, stack in zip(self._groups, self._weights, strict=True):
-                stack.grad = torch.stack([next(remaining) for _ in group]).float()
+                gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in group]
+                stack.grad = torch.stack(gradients).float()
             nn.utils.clip_grad_norm_(self._weights, 1.0)
             self._rate.copy_(rate)
             self._adam.step()

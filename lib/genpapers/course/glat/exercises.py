@@ -9,7 +9,7 @@ from torch import Tensor
 from genpapers.course.exercise import SIZES, Assignment, Case, Exercise
 from genpapers.course.inputs import distributions, flags, masks, numbers, rows_for, sentences
 from genpapers.course.values import expect
-from genpapers.glat import ctc, glancing, inputs, losses
+from genpapers.glat import ctc, glancing, inputs, model
 from genpapers.text.special import BLANK, FIRST_WORD, PAD
 
 
@@ -199,7 +199,7 @@ ASSIGNMENT = Assignment(
             judge=any_highest,
         ),
         Exercise(
-            losses.unglanced_loss, "The GLM loss", 16, 30, loss_cases,
+            model.unglanced_loss, "The GLM loss", 16, 30, loss_cases,
             "Take one mean over all the scored slots of the batch, not a mean of sentences' means.",
             trained_through=True,
         ),

@@ -6,23 +6,20 @@ from dataclasses import replace
 
 import torch
 from matplotlib.axes import Axes
-from torch import Tensor
 
+from genpapers.backend.monitor import History
 from genpapers.course import translation
-from genpapers.course.findings import Findings, fit, percent, picture, table
-from genpapers.glat import ctc, decoding, losses, methods
-from genpapers.glat.inputs import uniform_copy
-from genpapers.glat.model import Encoded, OnePass, make_slots
+from genpapers.course.findings import Findings, percent, picture, table
+from genpapers.course.substitution import standing_in
+from genpapers.glat import CTC, NAT, Glancing, System, ctc, glancing, inputs
+from genpapers.glat import model as nat
 from genpapers.glat.profiles import SETUPS
-from genpapers.glat.system import System
 from genpapers.metrics import diversity
-from genpapers.text.batches import pad, unpad
-from genpapers.text.special import PAD
-from genpapers.training.loop import History
+from genpapers.text.batches import pad
+from genpapers.training import fit
 
 SETUP = SETUPS["demo"]
 SCHEDULE = replace(SETUP.schedule, epochs=5)
-METHODS = {"NAT": methods.NAT, "GLAT": methods.GLAT, "GLAT with CTC": methods.GLAT_CTC}
 EXAMPLES = 3
 
 
@@ -38,38 +35,35 @@ def run(
     seed: int = 1,
 ) -> Findings:
     """Train the same network in three ways, and translate the test sentences in one pass."""
-
-    class Model(OnePass):
-        def decoder_inputs(self, encoded: Encoded, slots: Tensor) -> Tensor:
-            return uniform_copy(encoded.states, encoded.tokens != PAD, slots, uniform_positions)
-
-    task = translation.load(SETUP.vocabulary)
-    parts = losses.Parts(hamming, glance_counts, choose_slots, unglanced_loss)
+    answers: dict[Callable, Callable] = {
+        glancing.glance_counts: glance_counts,
+        glancing.choose_slots: choose_slots,
+        inputs.uniform_positions: uniform_positions,
+        nat.unglanced_loss: unglanced_loss,
+        ctc.collapse: collapse,
+    }
+    task, glances = translation.load(SETUP.vocabulary), Glancing(count=hamming)
+    systems = {"NAT": (NAT, None), "GLAT": (NAT, glances), "GLAT with CTC": (CTC, glances)}
     histories, outputs = {}, {}
-    for name, method in METHODS.items():
-        torch.manual_seed(seed)
-        model = Model(len(task.subwords), SETUP.size, "uniform", ctc=method.family == "ctc")
-        objective = losses.ctc_loss if model.ctc else losses.glm_loss
-        loss = functools.partial(objective, model, method.glancing, parts=parts)
-        histories[name] = fit(name, model, loss, task.train, SCHEDULE, seed)
-        with torch.no_grad():
-            if model.ctc:
-                slots = decoding.ctc_slots(model, model.read(pad(task.sources)), blank_penalty=0)
-                outputs[name] = unpad(collapse(slots))
+    with standing_in(answers):
+        for name, (network, how) in systems.items():
+            torch.manual_seed(seed)
+            model = network(len(task.data.tokenizer), SETUP.size, how)
+            histories[name] = fit(model, task.data, SCHEDULE, seed=seed, label=f"training {name}")
+            outputs[name] = System(model).translate_batch(task.sources)
+            if isinstance(model, CTC):
                 shares = _probabilities(model, task, sum_alignments)
-            else:
-                outputs[name] = System(model).translate_batch(task.sources)
 
     scores = {
         name: {
-            "right, %": percent(task.right(own)),
+            "right, %": percent(task.right(ids)),
             "with a token twice in a row, %": percent(
-                [any(a == b for a, b in diversity.ngrams(o, 2)) for o in own]
+                [any(a == b for a, b in diversity.ngrams(o, 2)) for o in ids]
             ),
         }
-        for name, own in outputs.items()
+        for name, ids in outputs.items()
     }
-    written = {name: task.subwords.decode(own) for name, own in outputs.items()}
+    written = {name: task.data.tokenizer.decode(ids) for name, ids in outputs.items()}
     examples = {
         f"{number}. {name}": {"sentence": texts[row]}
         for number, row in enumerate(_hardest(task)[:EXAMPLES], 1)
@@ -86,22 +80,23 @@ def run(
     )
 
 
-def _hardest(task: translation.Task) -> list[int]:
+def _hardest(task: translation.Grammar) -> list[int]:
     """Return the test sentences, those with the most right translations first."""
     return sorted(range(len(task.sources)), key=lambda row: -len(task.accepted[row]))
 
 
-def _probabilities(model: OnePass, task: translation.Task, sum_alignments: Callable) -> dict:
+@torch.no_grad()
+def _probabilities(model: CTC, task: translation.Grammar, sum_alignments: Callable) -> dict:
     """Return p(Y | X) of each right translation Y of one sentence."""
     row = _hardest(task)[0]
-    target = pad(task.subwords.encode(task.accepted[row]))
-    encoded = model.read(pad([task.sources[row]] * len(target)))
-    slots = make_slots(ctc.SLOTS_PER_SOURCE_TOKEN * encoded.lengths)
+    target = pad(task.data.tokenizer.encode(task.accepted[row]))
+    encoded = model.encode(pad([task.sources[row]] * len(target)))
+    slots = nat.make_slots(ctc.SLOTS_PER_SOURCE_TOKEN * encoded.lengths)
     states = model.decode(encoded, model.decoder_inputs(encoded, slots), slots)
     log_probs = (states @ model.embedding.weight.T).log_softmax(-1)  # (batch, slots, vocabulary)
     tokens = ctc.state_tokens(target)[:, None].expand(-1, slots.size(1), -1)
-    found = (100 * sum_alignments(log_probs.gather(2, tokens), target, slots).exp()).tolist()
-    rows = {**dict(zip(task.accepted[row], found, strict=True)), "all of them": sum(found)}
+    shares = (100 * sum_alignments(log_probs.gather(2, tokens), target, slots).exp()).tolist()
+    rows = {**dict(zip(task.accepted[row], shares, strict=True)), "all of them": sum(shares)}
     return {text: {"probability, %": share} for text, share in rows.items()}
 
 

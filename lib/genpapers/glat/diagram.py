@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from genpapers.report.figures import GREY, SKY
+from genpapers.runs.scores import GREY, SKY
 
 # Title, objective and decoder inputs. An input "y..." is a reference token.
 OBJECTIVES = [

@@ -1,8 +1,21 @@
-"""Step-through views of the main experiment's traces. They show the first seed's models."""
+"""Step-through views of the main experiment's traces, and a view to play with."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from genpapers.glat.report.names import label
+import torch
+
+from genpapers.errors import UserError
+from genpapers.glat.decoding import System
+from genpapers.glat.experiments import ablations, main
+from genpapers.glat.glancing import Glancing, Linear
+from genpapers.glat.jobs import Training
+from genpapers.glat.methods import GLAT
+from genpapers.glat.model import NAT
+from genpapers.glat.profiles import GlatContext
+from genpapers.report.controls import Menu, Slider, Text, View, evenly
+from genpapers.report.play import Playground
+from genpapers.report.unknown import Seen
 from genpapers.report.views import Cell, aligned, caption, grid
 from genpapers.runs.records import Record
 from genpapers.text.special import BLANK, NAMES, PAD
@@ -87,10 +100,62 @@ def samples(record: Record) -> str:
         rows = [("source", [(source, "given")]), ("reference", [reference])]
         for system in ("at", "nat", "glat", "glat_ctc", "glat_npd"):
             rows.append(
-                (label(system), [record.data("Evaluation", system)[0]["test"]["outputs"][i]])
+                (
+                    main.EXPERIMENT.row(system).label,
+                    [record.data("Evaluation", system)[0]["test"]["outputs"][i]],
+                )
             )
         tables.append(grid(rows, tokens=False))
     return "".join(tables)
+
+
+def glancing(job: Training, cache: Path) -> View:
+    """The reader's own pair of sentences, through the `glance` that training uses."""
+    model, subwords = job.packed(cache), job.vocabulary.load(cache)
+    assert isinstance(model, NAT)
+    corpus, device = job.vocabulary.corpus.load(), job.hardware.device
+    sources, targets = map(Seen, zip(*corpus.training_pairs(), strict=True))
+    choices = {row.name: row.method.glancing.choice for row in ablations.SELECTION.rows}
+
+    @torch.inference_mode()
+    def step(source: str, reference: str, ratio: float, choice: str, seed: int) -> str:
+        ids = subwords.encode([source, reference])
+        if not all(ids):
+            raise UserError("Type a source and its translation.")
+        x, y = (torch.tensor([sentence], device=device) for sentence in ids)
+        rule = Glancing(Linear(ratio, ratio), choice=choices[choice])
+        # The same draw at every ratio, so that the set only grows. A model on the CPU leaves the
+        # GPUs alone: they may be unusable.
+        with torch.random.fork_rng(devices=[] if device == "cpu" else None):
+            torch.manual_seed(seed)
+            slots = torch.ones_like(y, dtype=torch.bool)
+            glance = rule.glance(model, model.encode(x), y, slots, progress=0.0)
+        assert glance.guess is not None
+        target, first, second = (
+            subwords.pieces(tokens[0].tolist())
+            for tokens in (y, glance.guess, model.embedding.best(glance.states))
+        )
+        shown = glance.shown[0].nonzero().flatten().tolist()
+        [alone] = subwords.decode(System(model).translate_batch(ids[:1]))
+        return (
+            sources.flag(source)
+            + targets.flag(reference)
+            + two_passes(target, first, shown, second, ratio=ratio)
+            + caption(f"At test time, with nothing shown and its own length: {alone}")
+        )
+
+    controls: dict[str, Slider | Text] = {
+        "source": Text("source", corpus.held_out["test"].sources[0]),
+        "reference": Text("reference", corpus.held_out["test"].targets[0]),
+        "ratio": Slider("λ", 0.5, evenly(0, 1, 0.05)),
+        "choice": Menu("slots", "random", tuple(choices)),
+        "seed": Slider("draw", 1, range(1, 21)),
+    }
+    title = job.vocabulary.corpus.title.partition(",")[0]  # without its test set
+    return View(f"GLAT, for {title}", controls, step)
+
+
+GLANCING = Playground.of(GlatContext, lambda context: context.train("glat", GLAT), glancing)
 
 
 def _against(pieces: list[str], target: list[str]) -> list[tuple[str, str]]:

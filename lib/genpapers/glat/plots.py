@@ -1,12 +1,11 @@
-"""The plots. Each draws one source's scores into one panel; bars are 95% intervals."""
+"""The plots. Each function draws one source's scores into one panel; bars are 95% intervals."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from genpapers.glat.report import tables
-from genpapers.glat.report.names import label, look
-from genpapers.report.figures import GREY, Plot, by_name, by_number, interval, only
+from genpapers.report.figures import Plot, by_name, by_number, interval, look, only
+from genpapers.runs.scores import GREY
 
 
 def frontier(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
@@ -25,11 +24,11 @@ def speedup(axes: Axes, scores: pd.DataFrame) -> None:
     quality = quality.loc[speed.index]
     best = frontier(list(zip(quality["value"], speed["value"], strict=True)))
     axes.plot(*zip(*best, strict=True), color=GREY, linestyle="--", linewidth=1, label="frontier")
-    for system, x in quality.groupby("system", sort=False):
+    for _, x in quality.groupby("system", sort=False):
         y = speed.loc[x.index]
         axes.errorbar(
             x["value"], y["value"], interval(y), interval(x),
-            linestyle=":", elinewidth=0.7, **look(system),
+            linestyle=":", elinewidth=0.7, **look(x),
         )  # fmt: skip
         for (_, setting), *point in zip(x.index, x["value"], y["value"], strict=True):
             axes.annotate(setting, tuple(point), (-4, -11), textcoords="offset points", ha="right")
@@ -38,13 +37,13 @@ def speedup(axes: Axes, scores: pd.DataFrame) -> None:
 
 def latency(axes: Axes, scores: pd.DataFrame) -> None:
     """AT pays for every token; a one-pass model hardly does."""
-    by_name(axes, scores, look)
+    by_name(axes, scores)
     axes.set(xlabel="source length (subwords)", ylabel="latency (ms)", ylim=(0, None))
 
 
 def source_length(axes: Axes, scores: pd.DataFrame) -> None:
     """The paper's Figure 4."""
-    buckets = by_name(axes, only(scores, "bleu"), look)
+    buckets = by_name(axes, only(scores, "bleu"))
     sizes = only(scores, "sentences").groupby("setting")["value"].first()
     names = [f"{b}\nn = {sizes[b]:.0f}" if b in sizes else b for b in buckets]
     axes.set_xticks(range(len(buckets)), names)
@@ -53,30 +52,30 @@ def source_length(axes: Axes, scores: pd.DataFrame) -> None:
 
 def glanced(axes: Axes, scores: pd.DataFrame) -> None:
     """The curriculum that glancing sets itself."""
-    for (system, metric), rows in scores.groupby(["system", "metric"], sort=False):
+    for (_, metric), rows in scores.groupby(["system", "metric"], sort=False):
         what, line = ("wrong", ":") if metric == "wrong" else ("shown", "-")
         axes.plot(
             100 * rows["setting"].astype(float), rows["value"],
-            line, color=look(system)["color"], label=f"{label(system)}: {what}",
+            line, color=look(rows)["color"], label=f"{look(rows)['label']}: {what}",
         )  # fmt: skip
     axes.set(xlabel="training done (%)", ylabel="share of slots (%)", ylim=(0, 100))
 
 
 def ratio(axes: Axes, scores: pd.DataFrame) -> None:
     """The paper's Tables 3 and 4."""
-    by_number(axes, only(scores, "bleu"), look)
+    by_number(axes, only(scores, "bleu"))
     axes.set(xlabel="ratio at the end of training", ylabel="BLEU", xticks=np.arange(6) / 10)
 
 
 def passes(axes: Axes, scores: pd.DataFrame) -> None:
     """The paper's Figure 5."""
-    by_number(axes, only(scores, "bleu"), look)
+    by_number(axes, only(scores, "bleu"))
     axes.set(xlabel="decoding passes", ylabel="BLEU", xticks=[1, 2, 4, 8, 10])
 
 
-SPEEDUP = Plot("glat_speedup", tables.MAIN, speedup)
-LATENCY = Plot("glat_latency", tables.LATENCY, latency)
-SOURCE_LENGTH = Plot("glat_source_length", tables.SOURCE_LENGTH, source_length)
-GLANCED = Plot("glat_glanced", tables.GLANCED, glanced)
-RATIO = Plot("glat_ratio", tables.RATIO, ratio)
-PASSES = Plot("glat_passes", tables.PASSES, passes)
+SPEEDUP = Plot("glat_speedup", "glat_main", speedup)
+LATENCY = Plot("glat_latency", "glat_latency", latency)
+SOURCE_LENGTH = Plot("glat_source_length", "glat_source_length", source_length)
+GLANCED = Plot("glat_glanced", "glat_glanced", glanced)
+RATIO = Plot("glat_ratio", "glat_ratio", ratio)
+PASSES = Plot("glat_passes", "glat_passes", passes)

@@ -1,0 +1,1 @@
+"""GLAT's experiments, each with its jobs, rows, metrics and claims."""

@@ -1,1 +1,0 @@
-"""GLAT's tables, figures, views and claims. They read records, and never a model."""

@@ -1,0 +1,81 @@
+"""A notebook's own cells: those that set parameters, and those that train a model by hand."""
+
+import ast
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from IPython import get_ipython
+from IPython.display import display
+
+from genpapers.report import front_end
+
+HANDS_ON = "hands-on"  # the tag of a cell that builds, trains or uses a model without the lab
+
+
+def count() -> int:
+    """Return how many cells this kernel has run."""
+    return len(_inputs())
+
+
+def parameters_set(valid: Collection[str], since: int = 0) -> dict[str, Any]:
+    """Return each name that a parameter cell has set, with its value now.
+
+    That is the notebook's own cell or papermill's, or any that only gives `valid` names constants.
+    """
+    names = []
+    for cell in _inputs()[since:]:
+        with suppress(SyntaxError):
+            body = ast.parse(cell).body
+            assigned = list(_assigned(body))
+            constants = all(isinstance(getattr(n, "value", None), ast.Constant) for n in body)
+            if cell.startswith("# Parameters") or (constants and set(assigned) <= set(valid)):
+                names += assigned
+    values = get_ipython().user_ns if names else {}
+    return {n: values[n] for n in names if n in values and not n.startswith("PAPERMILL_")}
+
+
+def replay_hands_on(notebook: Path) -> None:
+    """From now on, have each hands-on cell show its saved outputs in place of running.
+
+    A reader at the keyboard still gets the real thing, and so does a cell that has none saved.
+    """
+    if (shell := get_ipython()) is None or not notebook.exists():
+        return
+    saved = {
+        cell.source.strip(): index
+        for index, cell in enumerate(nbformat.read(notebook, as_version=4).cells)
+        if HANDS_ON in cell.metadata.get("tags", []) and cell.get("execution_count")
+    }
+
+    def replace(lines: list[str]) -> list[str]:
+        index = saved.get("".join(lines).strip())
+        if index is None or front_end.is_live():
+            return lines
+        return [
+            f"__import__({__name__!r}, fromlist=['*']).show_saved({str(notebook)!r}, {index})\n"
+        ]
+
+    shell.input_transformers_cleanup.insert(0, replace)
+
+
+def show_saved(notebook: str, index: int) -> None:
+    """Show the outputs that a cell of a notebook was saved with."""
+    for output in nbformat.read(notebook, as_version=4).cells[index].outputs:
+        if output.output_type == "stream":
+            print(output.text, end="")
+        else:
+            display(output.data, raw=True, metadata=output.metadata)
+
+
+def _inputs() -> list[str]:
+    shell = get_ipython()
+    return shell.user_ns.get("In", []) if shell else []
+
+
+def _assigned(body: list[ast.stmt]) -> Iterator[str]:
+    for statement in body:
+        if isinstance(statement, ast.Assign):
+            yield from (target.id for target in statement.targets if isinstance(target, ast.Name))
