@@ -549,7 +549,7 @@ lab.finish()
 # the other methods.
 
 # %%
-if mine := lab.own("own_source", "own_target"):
+if mine := lab.own(own.train_translator, "own_source", "own_target"):
     pairs = tuple(mine.files) if own_target else mine.files[0]
     with mine.training():
         report = own.train_translator(

@@ -12,14 +12,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
-from torch import Tensor, nn
+from torch import nn
 
-from genpapers.backend import checkpoint
 from genpapers.errors import UserError
 from genpapers.files import write_atomically
 from genpapers.own.lines import File
+from genpapers.training import saving
 
 MODEL, REPORT, UNFINISHED, LOCK = "model.safetensors", "report.json", "unfinished", ".lock"
 COMMANDS = {"translator": "translate", "infiller": "fill", "ctrl": "generate"}
@@ -70,7 +69,7 @@ def refuse_to_overwrite(folder: Path) -> None:
 def finished_report(folder: Path, key: str) -> dict[str, Any] | None:
     """Return the report of the folder's model, if that is the training with this key."""
     with contextlib.suppress(UserError, FileNotFoundError):
-        settings = checkpoint.load(folder / MODEL)[1]
+        settings = saving.load(folder / MODEL).settings
         if settings.get("key") == key:
             return settings["report"]
     return None
@@ -78,8 +77,7 @@ def finished_report(folder: Path, key: str) -> dict[str, Any] | None:
 
 def save(folder: Path, model: nn.Module, vocabulary: bytes, settings: dict[str, Any]) -> None:
     """Write a finished model. `settings` has its `kind`, `key` and `report`, among others."""
-    stored = torch.frombuffer(bytearray(vocabulary), dtype=torch.uint8)
-    checkpoint.save(folder / MODEL, {**model.state_dict(), "vocabulary": stored}, settings)
+    saving.save(folder / MODEL, model, vocabulary, settings)
     (folder / REPORT).unlink(missing_ok=True)  # that of the model which was replaced
 
 
@@ -98,8 +96,8 @@ def model_file(folder: File) -> Path:
     return path if path.suffix == ".safetensors" and path.is_file() else path / MODEL
 
 
-def load(folder: File, kind: str) -> tuple[dict[str, Tensor], bytes, dict[str, Any]]:
-    """Return the weights, on the CPU, the vocabulary and the settings of a model of this kind."""
+def load(folder: File, kind: str) -> saving.Saved:
+    """Read a folder's model, which must be of this kind."""
     path = model_file(folder)
     if not path.is_file():
         if path.with_name(UNFINISHED).is_dir():
@@ -107,9 +105,9 @@ def load(folder: File, kind: str) -> tuple[dict[str, Tensor], bytes, dict[str, A
                 f"The training in {folder} has not finished. Run its command again to go on."
             )
         raise UserError(f"{folder} holds no model. Make one with `genpapers train {kind}`.")
-    weights, settings = checkpoint.load(path)
-    if (found := settings.get("kind")) != kind:
-        if found in COMMANDS:
-            raise UserError(f"The model in {folder} is for `genpapers {COMMANDS[found]}`.")
+    saved = saving.load(path)
+    if (held := saved.settings.get("kind")) != kind:
+        if held in COMMANDS:
+            raise UserError(f"The model in {folder} is for `genpapers {COMMANDS[held]}`.")
         raise UserError(f"The model in {folder} was not made by `genpapers train`.")
-    return weights, weights.pop("vocabulary").numpy().tobytes(), settings
+    return saved

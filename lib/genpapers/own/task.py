@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor
 
 from genpapers.backend.device import Hardware
 from genpapers.models.transformer import Size
@@ -13,6 +12,7 @@ from genpapers.own.corpus import Corpus
 from genpapers.own.examples import Example, Skipped
 from genpapers.own.options import Recipe
 from genpapers.text.batches import Batches
+from genpapers.training.loop import loss_of
 
 Row = tuple[list[int], ...]  # token ids, for each column of a batch
 
@@ -27,7 +27,7 @@ class Task(ABC):
     kind: ClassVar[str]
     columns: ClassVar[int] = 1
     coded: ClassVar[bool] = False  # whether an example starts with a code
-    replay: ClassVar[bool] = False  # see `loop.train`
+    replay: ClassVar[bool] = False  # see `fit`
 
     recipe: Recipe
     settings: dict[str, Any]
@@ -46,11 +46,7 @@ class Task(ABC):
 
     @abstractmethod
     def build(self, size: Size) -> Any:
-        """Return the model before training."""
-
-    @abstractmethod
-    def loss(self, model: Any, *batch_and_progress: Tensor) -> dict[str, Tensor]:
-        """Return a batch's loss, as `loop.Loss` does."""
+        """Return the model before training. Its `loss` takes a batch of those rows."""
 
     def unknown_share(self, rows: Iterable[Sequence[int]]) -> float:
         """Return the share of these tokens that the vocabulary lacks. Subwords spell anything."""
@@ -72,9 +68,9 @@ class Task(ABC):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)  # a loss that hides words hides the same ones each time
             for rows in batches.rows(0, min(len(batches), most_batches)):
-                inputs = (t.to(hardware.device) for t in (*batches.take(rows), torch.ones(())))
+                inputs = (t.to(hardware.device) for t in (torch.ones(()), *batches.take(rows)))
                 weight = batches.predictions(rows)
-                total += weight * float(self.loss(model, *inputs)["loss"])
+                total += weight * float(loss_of(model)(*inputs)["loss"])
                 tokens += weight
         hardware.set_random_state(state)
         return total / tokens

@@ -25,8 +25,8 @@ from genpapers.own.examples import Example, Skipped
 from genpapers.own.lines import File
 from genpapers.own.options import Options
 from genpapers.own.task import Task
-from genpapers.text.batches import Batches
-from genpapers.training import loop
+from genpapers.text.batches import Batches, Data
+from genpapers.training import Schedule, fit
 
 VALIDATION_BATCHES = 32  # at the end; the checks on the way read fewer
 SAMPLES = 5
@@ -42,7 +42,7 @@ class Plan:
     key: str
     vocabulary: bytes
     size: Size
-    schedule: loop.Schedule
+    schedule: Schedule
     columns: list[mapped.Mapped]
     valid: list[Example]
     resume_file: Path
@@ -72,16 +72,23 @@ def train(task: Task, files: Any, valid: Any, out: File, options: Options) -> di
         if schedule.steps:
             log.warning("To finish in minutes, this reads only part of the text. Set --epochs.")
 
-        loss = functools.partial(task.loss, model)
-
         def check() -> dict[str, Any]:
             value = plan.validation_loss(model, min(1 + steps // 200, VALIDATION_BATCHES), hardware)
             with tqdm.external_write_mode(file=sys.stderr):
                 log.info("Validation loss %.3f", value)
             return {"loss": round(value, 4)}
 
-        run = (model, loss, batches, schedule, hardware, plan.resume_file, f"the {task.kind}")
-        history = loop.train(*run, replay=task.replay, check=check if plan.valid else None)
+        history = fit(
+            model,
+            Data(plan.columns),
+            schedule,
+            seed=options.seed,
+            hardware=hardware,
+            resume_file=plan.resume_file,
+            label=f"the {task.kind}",
+            check=check if plan.valid else None,
+            replay=task.replay,
+        )
         plan.report |= history.summary(model)
         return distributed.by_first(lambda: _finish(plan, model, hardware, out))
 

@@ -5,14 +5,34 @@ from collections.abc import Iterable, Iterator
 
 from genpapers.backend.device import choose
 from genpapers.errors import UserError
-from genpapers.glat import methods
-from genpapers.glat.system import MAX_SOURCE_TOKENS, Decoding, System
+from genpapers.glat import NAT, methods
+from genpapers.glat.decoding import MAX_SOURCE_TOKENS, Decoding, System
+from genpapers.models import translator
+from genpapers.models.packed import fix
+from genpapers.models.transformer import Size
 from genpapers.own import folder, streams
 from genpapers.own.lines import File
 from genpapers.own.options import check_range
+from genpapers.text.subwords import Subwords
 
 BEAM, MASK_PREDICT_PASSES = 5, 4
 MOST = 100  # of beams, passes or candidates
+
+
+def _stored(family: str, count: str | None = None, inputs: str = "uniform") -> dict:
+    glancing = count and {"start": 0.5, "end": 0.3, "count": count, "choice": "random"}
+    return {"family": family, "inputs": inputs, "glancing": glancing}
+
+
+# For each name that `--method` takes: the method, and how a model's settings describe it.
+METHODS = {
+    "at": (methods.AT, _stored("at")),
+    "nat": (methods.NAT, _stored("nat")),
+    "glat": (methods.GLAT, _stored("nat", "hamming")),
+    "mask-predict": (methods.MASK_PREDICT, _stored("nat", "uniform", "mask")),
+    "ctc": (methods.CTC, _stored("ctc")),
+    "glat-ctc": (methods.GLAT_CTC, _stored("ctc", "hamming")),
+}
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +42,11 @@ class Translator:
 
     def __init__(self, model: File, device: str = "auto") -> None:
         self._hardware = choose(device)
-        self._settings = folder.load(model, "translator")[2]
-        self._model, self._subwords = methods.load(folder.model_file(model), self._hardware.device)
+        saved = folder.load(model, "translator")
+        self._settings, self._subwords = saved.settings, Subwords(saved.vocabulary)
+        [self._method] = [m for m, stored in METHODS.values() if stored == saved.settings["method"]]
+        network = self._method.build(len(self._subwords), Size(**saved.settings["size"]))
+        self._model = fix(saved.into(network).to(self._hardware.device))
         self.report = self._settings["report"]
 
     def translate(
@@ -57,7 +80,7 @@ class Translator:
         system = System(self._model, how, stretch=self._settings["stretch"])
         # A batch has a row for each of a sentence's beams or candidates.
         budget = self._hardware.decoding_tokens // (1 + how.beam * how.candidates // 8)
-        is_at, done = self._settings["method"]["family"] == "at", 0
+        is_at, done = self._method == methods.AT, 0
 
         def answer(sources: list[list[int]]) -> list[str]:
             nonlocal done
@@ -80,18 +103,18 @@ class Translator:
         return tokens
 
     def _decoding(self, beam: int | None, passes: int | None, candidates: int) -> Decoding:
-        method = self._settings["method"]
-        for name, value, family, takers in (
-            ("beam", beam, "at", "at"),
-            ("passes", passes, "nat", "nat, glat or mask-predict"),
-            ("candidates", candidates, "nat", "nat, glat or mask-predict"),
+        method = self._method
+        for name, value, network, takers in (
+            ("beam", beam, translator.Translator, "at"),
+            ("passes", passes, NAT, "nat, glat or mask-predict"),
+            ("candidates", candidates, NAT, "nat, glat or mask-predict"),
         ):
             check_range(name, value, 1, MOST)
-            if value not in (None, 1) and method["family"] != family:
+            if value not in (None, 1) and method.network is not network:
                 raise UserError(f"--{name} needs a model that was trained with --method {takers}.")
         return Decoding(
-            beam=beam or (BEAM if method["family"] == "at" else 1),
-            passes=passes or (MASK_PREDICT_PASSES if method["inputs"] == "mask" else 1),
+            beam=beam or (BEAM if method == methods.AT else 1),
+            passes=passes or (MASK_PREDICT_PASSES if method == methods.MASK_PREDICT else 1),
             candidates=candidates,
             blank_penalty=self._settings["blank_penalty"],
         )

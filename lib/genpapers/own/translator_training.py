@@ -2,17 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
-
-from torch import Tensor
 
 from genpapers.backend import mapped
 from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
-from genpapers.glat import ctc, methods
+from genpapers.glat import CTC, NAT, ctc
+from genpapers.glat.decoding import BLANK_PENALTIES, Decoding, Model, System
 from genpapers.glat.model import MAX_LENGTH_DIFFERENCE
-from genpapers.glat.system import Decoding, System
 from genpapers.models.transformer import Size
 from genpapers.own import examples, training
 from genpapers.own.corpus import Corpus
@@ -21,15 +18,8 @@ from genpapers.own.lines import File
 from genpapers.own.options import Options, Recipe
 from genpapers.own.subwords import learn_subwords
 from genpapers.own.task import Row, Task
+from genpapers.own.translator import METHODS
 
-METHODS = {
-    "at": methods.AT,
-    "nat": methods.NAT,
-    "glat": methods.GLAT,
-    "mask-predict": methods.MASK_PREDICT,
-    "ctc": methods.CTC,
-    "glat-ctc": methods.GLAT_CTC,
-}
 RECIPES = {
     "tiny": Recipe(Size(48, 2, 96, 1, 2), 1000, 2e-2, 512, tokens=150_000, most_epochs=10),
     "small": Recipe(Size(128, 4, 256, 3, 3), 4000, 1e-2, 2048, tokens=2_000_000, most_epochs=30),
@@ -59,7 +49,7 @@ def train_translator(
     options = options or Options()
     if (name := method.lower().replace("_", "-").replace("+", "-")) not in METHODS:
         raise UserError(f"Unknown method {method!r}. Choose from: {', '.join(METHODS)}.")
-    task = Translation(METHODS[name], RECIPES[options.size], columns)
+    task = Translation(name, RECIPES[options.size], columns)
     return training.train(task, files, valid, out, options)
 
 
@@ -68,9 +58,10 @@ class Translation(Task):
 
     kind, columns, replay = "translator", 2, True
 
-    def __init__(self, method: methods.Method, recipe: Recipe, names: Sequence[str]) -> None:
-        self.method, self.recipe, self.names = method, recipe, names
-        self.settings = {"method": asdict(method), "blank_penalty": 0.0, "stretch": 2}
+    def __init__(self, method: str, recipe: Recipe, names: Sequence[str]) -> None:
+        self.method, stored = METHODS[method]
+        self.recipe, self.names = recipe, names
+        self.settings = {"method": stored, "blank_penalty": 0.0, "stretch": 2}
 
     def read(self, files: Pairs, encoding: str, skipped: Skipped) -> Iterator[Example]:
         if isinstance(files, tuple | list):
@@ -91,31 +82,27 @@ class Translation(Task):
                 skipped.add("an empty side", f"line {number}")
             elif max(len(source), len(target)) > MAX_PAIR_TOKENS:
                 skipped.add(f"a side longer than {MAX_PAIR_TOKENS} tokens", f"line {number}")
-            elif self.method.family == "ctc" and not _fits_slots(source, target):
+            elif self.method.network is CTC and not _fits_slots(source, target):
                 skipped.add("a target that is too long for CTC's slots", f"line {number}")
-            elif self.method.family == "nat" and not _fits_length_head(source, target):
+            elif self.method.network is NAT and not _fits_length_head(source, target):
                 reason = f"sides that differ by more than {MAX_LENGTH_DIFFERENCE} tokens"
                 skipped.add(reason, f"line {number}")
             else:
                 yield source, target
 
-    def build(self, size: Size) -> methods.Model:
+    def build(self, size: Size) -> Model:
         return self.method.build(len(self.subwords), size)
 
-    def loss(self, model: methods.Model, *batch_and_progress: Tensor) -> dict[str, Tensor]:
-        return self.method.loss(model, *batch_and_progress)
-
     def score(
-        self, model: methods.Model, valid: Sequence[Example], loss: float, hardware: Hardware
+        self, model: Model, valid: Sequence[Example], loss: float, hardware: Hardware
     ) -> dict[str, float]:
         """Return greedy decoding's scores. For CTC, keep the blank penalty with the best chrF."""
         # Not at the top: `translate` should not wait for sacrebleu to be imported.
-        from genpapers.glat.jobs.blank_penalty import PENALTIES
         from genpapers.metrics.translation import bleu_and_chrf
 
         sources, targets = zip(*self.encode(valid, Skipped()), strict=True)
         references, scores = self.subwords.decode(targets), {}
-        for penalty in PENALTIES if self.method.family == "ctc" else (0.0,):
+        for penalty in BLANK_PENALTIES if self.method.network is CTC else (0.0,):
             system = System(model, Decoding(blank_penalty=penalty), None, self.settings["stretch"])
             outputs = self.subwords.decode(system.translate(sources, hardware.decoding_tokens))
             scores[penalty] = bleu_and_chrf(outputs, references)

@@ -217,13 +217,16 @@ class Lab:
         self._refuse_edited_parameters()
         play.show(playground, self._run)
 
-    def own(self, *names: str) -> OwnFiles | None:
-        """Return the reader's files that these parameters name. All but the first are optional."""
+    def own(self, train: Callable, *names: str) -> OwnFiles | None:
+        """Return the reader's files that these parameters name, for the function `train` to learn.
+
+        All but the first are optional.
+        """
         self._refuse_edited_parameters()
         given = self.parameters.texts
         if names[0] in given:
             files = [Path(given[name]) for name in names if name in given]
-            return OwnFiles.of(files, self._run)
+            return OwnFiles.of(train, files, self._run)
         if stray := [name for name in names if name in given]:
             raise UserError(f"{stray[0]} needs {names[0]} too.")
         print(f"No file of yours was named. Set {names[0]} at the top, or pass it with -p.")

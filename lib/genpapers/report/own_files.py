@@ -1,7 +1,7 @@
 """A notebook's closing section: where a model of the reader's files goes, and how it is shown."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from IPython.display import HTML, display
 from genpapers.files import sha256
 from genpapers.report import front_end
 from genpapers.report.views import Cell, caption, grid, notice
+from genpapers.runs.fingerprint import fingerprint, forget
 from genpapers.runs.run import Run
 
 SHOWN_CHARACTERS = 400
@@ -26,16 +27,17 @@ class OwnFiles:
     options: dict[str, Any]
 
     @classmethod
-    def of(cls, files: list[Path], run: Run) -> "OwnFiles":
-        """Name the folder after the files' content, so that an edited file replaces no model."""
-        digest = hashlib.sha256()
+    def of(cls, train: Callable, files: list[Path], run: Run) -> "OwnFiles":
+        """Name the folder after the files and the code of `train`, so an edit gets a new one."""
+        forget()
+        digest = hashlib.sha256(fingerprint(train).encode())
         for given in files:
             for path in filter(Path.is_file, [given, *sorted(given.rglob("*"))]):
                 digest.update(f"{path.relative_to(given).as_posix()} {sha256(path)}\n".encode())
         folder = run.folder / "models" / f"{run.paper.name}-{digest.hexdigest()[:8]}"
-        own = run.parameters
-        options = {"epochs": own.epochs, "device": own.device, "precision": own.precision}
-        return cls(files, folder, options | {"reuse": not own.force, "overwrite": own.force})
+        asked = run.parameters
+        options = {"epochs": asked.epochs, "device": asked.device, "precision": asked.precision}
+        return cls(files, folder, options | {"reuse": not asked.force, "overwrite": asked.force})
 
     def training(self) -> AbstractContextManager[None]:
         """Return the block to train in, whose progress leaves nothing behind in JupyterLab."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import sentencepiece
 
+from genpapers.errors import UserError
 from genpapers.text import special
 
 MOST_SENTENCES = 1_000_000  # of a larger corpus, a vocabulary is learnt from a seeded sample
@@ -59,6 +60,8 @@ class Subwords:
 
     def encode(self, sentences: Iterable[str]) -> list[list[int]]:
         """Return the token ids of each sentence."""
+        if isinstance(sentences, str):
+            raise UserError("encode takes a list of texts. Put a single one in brackets.")
         return self._processor.encode([normalise(sentence) for sentence in sentences])
 
     def decode(self, sentences: Iterable[Sequence[int]]) -> list[str]:
