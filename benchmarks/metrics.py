@@ -13,7 +13,7 @@ TEXTS = 200
 
 
 def rows(scratch: Path) -> Iterator[Row]:
-    references = parallel.load("multi30k")["test"].targets
+    references = parallel.MULTI30K.load().held_out["test"].targets
     with contest({"ours": _our_self_bleu, "NLTK": _their_self_bleu}) as race:
         (ours, our_scores), (theirs, scores) = race(
             [r.split() for r in references[:TEXTS]]

@@ -3,7 +3,10 @@
 import csv
 import re
 
+import pandas as pd
+
 from genpapers.files import REFERENCE, ROOT
+from genpapers.report import tables
 
 PAGE = ROOT / "docs" / "performance.md"
 
@@ -14,12 +17,11 @@ _TABLE = re.compile(r"(<!-- (benchmarks|scaling): (.+) -->\n)(?:\|.*\n)*")
 def with_current_tables(page: str) -> str:
     """Return the page with each marked table written anew."""
 
-    def table(found: re.Match) -> str:
-        rows = csv.DictReader((REFERENCE / f"{found[2]}.csv").read_text("utf-8").splitlines())
-        cells = _comparison if found[2] == "benchmarks" else _growth
-        shown = [cells(row) for row in rows if re.search(found[3], row["work"])]
-        lines = [shown[0], ["---"] * len(shown[0]), *(row.values() for row in shown)]
-        return found[1] + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    def table(marker: re.Match) -> str:
+        rows = csv.DictReader((REFERENCE / f"{marker[2]}.csv").read_text("utf-8").splitlines())
+        cells = _comparison if marker[2] == "benchmarks" else _growth
+        shown = [cells(row) for row in rows if re.search(marker[3], row["work"])]
+        return f"{marker[1]}{tables.markdown(pd.DataFrame(shown))}\n"
 
     return _TABLE.sub(table, page)
 

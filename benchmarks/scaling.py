@@ -15,15 +15,15 @@ import torch
 from benchmarks import filling, trained
 from benchmarks.measure import genpapers, timed, watch_memory
 from genpapers.backend.device import Hardware
-from genpapers.blm import experiments as blm
+from genpapers.blm import paper as blm
 from genpapers.blm.likelihood import random_trajectories
 from genpapers.blm.search import fill
-from genpapers.ctrl import experiments as ctrl
+from genpapers.ctrl import paper as ctrl
 from genpapers.ctrl.jobs import common
 from genpapers.datasets import monolingual, parallel
 from genpapers.decoding.brown import brown_clusters
-from genpapers.glat import experiments as glat
-from genpapers.glat.system import System
+from genpapers.glat import paper as glat
+from genpapers.glat.decoding import System
 from genpapers.metrics import bleu, diversity
 from genpapers.text.subwords import Subwords
 
@@ -42,7 +42,7 @@ class Growth:
 
 
 def _sentences(count: int) -> list[str]:
-    return parallel.load("multi30k")["train"].sources[:count]
+    return parallel.MULTI30K.load().train().sources[:count]
 
 
 def _learning_subwords(scratch: Path, count: int) -> Callable:
@@ -51,7 +51,7 @@ def _learning_subwords(scratch: Path, count: int) -> Callable:
 
 
 def _clustering(scratch: Path, count: int) -> Callable:
-    corpus = monolingual.load("ptb")
+    corpus = monolingual.PTB.load()
     text = [token for line in corpus.lines["train"] for token in line][:count]
     return lambda: brown_clusters(text, len(corpus.words), 100)
 
@@ -131,7 +131,7 @@ def _measure(prepare: Callable, scratch: Path, count: int) -> tuple[float, float
 
 
 def _commands(scratch: Path) -> Iterator[Growth]:
-    pairs = parallel.load("multi30k")["train"]
+    pairs = parallel.MULTI30K.load().train()
 
     def write(name: str, lines: list[str]) -> Path:
         (scratch / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")

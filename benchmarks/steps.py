@@ -55,7 +55,7 @@ def rows(scratch: Path) -> Iterator[Row]:
 
 
 def _tasks(scratch: Path) -> dict[str, Task]:
-    setup, pairs = glat_profiles.SETUPS["quick"], parallel.load("multi30k")["train"]
+    setup, pairs = glat_profiles.SETUPS["quick"], parallel.MULTI30K.load().train()
     subwords = Subwords.learn([*pairs.sources, *pairs.targets], setup.vocabulary)
     columns = [subwords.encode(pairs.sources), subwords.encode(pairs.targets)]
     tasks: dict[str, Task] = {}

@@ -20,6 +20,6 @@ def planned(paper: Paper, experiment: str, system: str) -> Job:
 
 
 def load(training: Job, scratch: Path):
-    """Return a model, after training it if no earlier benchmark has."""
+    """Return a model that is ready to decode, after training it if no earlier benchmark has."""
     scheduler.compute_all(cache_in(scratch), with_needs([training]), choose(), processes=1)
-    return training.load(cache_in(scratch))
+    return training.packed(cache_in(scratch))

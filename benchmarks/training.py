@@ -6,7 +6,6 @@ up or validating. Our rate decays to zero, so each length of training is a run o
 
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import sacrebleu
@@ -17,12 +16,12 @@ from benchmarks.measure import Row, timed
 from benchmarks.translator import SIZE, VOCABULARY
 from genpapers.backend.device import Hardware, choose
 from genpapers.datasets import parallel
+from genpapers.glat.decoding import System
 from genpapers.glat.methods import AT
-from genpapers.glat.system import System
 from genpapers.models.packed import fix
-from genpapers.text.batches import Batches
+from genpapers.text.batches import Data
 from genpapers.text.subwords import Subwords
-from genpapers.training.loop import Schedule, train
+from genpapers.training import Schedule, fit
 
 BLEU = 30
 BATCH_TOKENS, RATE = 2048, 1e-2
@@ -30,7 +29,8 @@ STEPS = range(350, 1001, 50)
 
 
 def rows(scratch: Path) -> Iterator[Row]:
-    splits = parallel.load("multi30k")
+    corpus = parallel.MULTI30K.load()
+    splits = {"train": corpus.train(), **corpus.held_out}
     subwords = Subwords.learn([*splits["train"].sources, *splits["train"].targets], VOCABULARY)
     ours = {}
     for precision in dict.fromkeys([choose("cpu").precision, "float32"]):
@@ -66,8 +66,8 @@ def _ours(
             subwords.encode(splits["train"].sources),
             subwords.encode(splits["train"].targets),
         ]
-        batches, resume = Batches(columns, BATCH_TOKENS, 1), scratch / "resume.safetensors"
-        train(model, partial(AT.loss, model), batches, schedule, hardware, resume, "training AT")
+        resume = scratch / "resume.safetensors"
+        fit(model, Data(columns), schedule, hardware=hardware, resume_file=resume)
         resume.unlink(missing_ok=True)
 
     seconds, _ = timed(learn)

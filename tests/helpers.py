@@ -1,7 +1,12 @@
 """Small models and sentences that several test files share."""
 
+import functools
+from dataclasses import replace
+
 import torch
 
+from genpapers.datasets import parallel
+from genpapers.datasets.parallel import Split
 from genpapers.models.transformer import Size
 from genpapers.text.batches import pad
 from genpapers.text.special import FIRST_WORD
@@ -28,6 +33,18 @@ def sentences(*lengths):
 
 def batch(*lengths):
     return pad(sentences(*lengths))
+
+
+def first_pairs(count, _):
+    corpus = parallel.GRAMMAR.load()
+    splits = {"train": corpus.train(), **corpus.held_out}
+    cut = {name: Split(s.sources[:count], s.targets[:count]) for name, s in splits.items()}
+    return parallel.Corpus(cut.pop("train").pairs, cut)
+
+
+def small_grammar(count):
+    """The translation grammar, with so many pairs in each split."""
+    return replace(parallel.GRAMMAR, read=functools.partial(first_pairs, count))
 
 
 def save_gpt2(folder, vocabulary=256):

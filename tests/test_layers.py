@@ -1,13 +1,36 @@
-"""Imports go down in layers: the commands, `course` and `own`, the papers, the shared packages."""
+"""Imports follow one strict order, and the way through one model is short."""
 
 import ast
+import sys
+from pathlib import Path
 
-from genpapers.cli.papers import PAPERS
+from genpapers import glat
+from genpapers.datasets import registry
 from genpapers.files import PACKAGE
+from genpapers.training import Schedule, fit
+from helpers import TINY
+
+LAYERS = [
+    "errors",
+    "files messages",
+    "backend",
+    "text",
+    "datasets",
+    "search",
+    "models",
+    "metrics",
+    "runs",
+    "training",
+    "report",
+    "decoding glat ctrl blm",
+    "own course",
+    "cli",
+    "__main__",
+]
 
 
 def imports():
-    """Yield each file with its package, and each package of ours that it imports."""
+    """Yield each file with its package, and each other package of ours that it imports."""
     for path in PACKAGE.rglob("*.py"):
         package = path.relative_to(PACKAGE).with_suffix("").parts[0]
         for node in ast.walk(ast.parse(path.read_bytes())):
@@ -18,8 +41,22 @@ def imports():
                         yield path, package, name[1]
 
 
-def test_imports_only_go_down():
-    layers = {"__main__": 0, "cli": 1, "course": 2, "own": 2} | {paper.name: 3 for paper in PAPERS}
-    for path, package, used in imports():
-        shared = package not in layers and used not in layers
-        assert shared or layers.get(package, 4) < layers.get(used, 4), (path, used)
+def test_a_package_imports_only_from_the_layers_below_it():
+    height = {name: index for index, layer in enumerate(LAYERS) for name in layer.split()}
+    upwards = [(path, used) for path, package, used in imports() if height[used] >= height[package]]
+    assert not upwards
+
+
+def test_building_training_and_decoding_glat_by_hand_enters_few_files():
+    registry._load.cache_clear()
+    entered = set()
+    sys.settrace(lambda frame, *_: entered.add(Path(frame.f_code.co_filename)))
+    try:
+        data = glat.data("grammar", vocabulary=400)
+        model = glat.NAT(len(data.tokenizer), TINY, glancing=glat.Glancing())
+        fit(model, data, Schedule.in_steps(2, 64, rate=0.01))
+        glat.System(model).translate(data.test[0][:2])
+    finally:
+        sys.settrace(None)
+    ours = [path.relative_to(PACKAGE) for path in entered if path.is_relative_to(PACKAGE)]
+    assert len([path for path in ours if path.parts[0] != "backend"]) <= 17, ours

@@ -31,8 +31,8 @@ def test_a_killed_experiment_resumes_to_the_same_weights_without_jupyter(tmp_pat
         "import sys\n"
         "for name in 'IPython papermill matplotlib pandas pooch torchtext'.split():\n"
         "    sys.modules[name] = None\n"
-        "from genpapers.training import loop\n"
-        "loop.CHECKPOINT_SECONDS = 0.1\n"
+        "from genpapers.backend import monitor\n"
+        "monitor.CHECKPOINT_SECONDS = 0.1\n"
         "from genpapers.cli.main import main\n"
         "main()"
     )

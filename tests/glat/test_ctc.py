@@ -25,7 +25,7 @@ def test_collapse_on_every_short_alignment():
 
 @given(st.lists(cases, min_size=1, max_size=4), st.integers(0, 99), st.booleans())
 def test_sum_best_and_fit_match_enumeration(cases, seed, ties):
-    """Trap 7, in padded batches, with and without equal scores."""
+    """In padded batches, with and without equal scores."""
     targets, counts = zip(*cases, strict=True)
     target, slots = pad(targets), make_slots(torch.tensor(counts))
     logits = torch.randn(*slots.shape, B + 1, generator=torch.Generator().manual_seed(seed))

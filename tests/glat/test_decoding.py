@@ -1,19 +1,25 @@
 from dataclasses import replace
-from typing import get_args
 
 import pytest
 import torch
 
 from genpapers.errors import UserError
-from genpapers.glat import decoding, methods
+from genpapers.glat import decoding, inputs
+from genpapers.glat.decoding import MAX_SOURCE_TOKENS, Decoding, System
 from genpapers.glat.methods import AT, CTC, GLAT, MASK_PREDICT
-from genpapers.glat.model import Inputs, make_slots
-from genpapers.glat.system import MAX_SOURCE_TOKENS, Decoding, System
+from genpapers.glat.model import make_slots
 from genpapers.models.translator import CachedSteps
 from genpapers.text.batches import pad, unpad
 from genpapers.text.special import BLANK, BOS, EOS, FIRST_WORD
-from genpapers.text.subwords import Subwords
 from helpers import TINY, batch, scrambled, sentences
+
+RULES = (
+    inputs.uniform_copy,
+    inputs.embedding_copy,
+    inputs.soft_copy,
+    inputs.mask_tokens,
+    inputs.PositionAttention,
+)
 
 
 @pytest.mark.parametrize(
@@ -26,11 +32,10 @@ from helpers import TINY, batch, scrambled, sentences
         (GLAT, Decoding(candidates=7), False),
         (GLAT, Decoding(candidates=7), True),
         (GLAT, Decoding(candidates=3, passes=2), True),
-        *((replace(GLAT, inputs=inputs), Decoding(), False) for inputs in get_args(Inputs)),
+        *((replace(GLAT, inputs=rule), Decoding(), False) for rule in RULES),
     ],
 )
 def test_an_output_does_not_depend_on_its_batch(method, how, reranked):
-    """Trap 9."""
     system = System(scrambled(method), how, scrambled(AT) if reranked else None)
     sources = sentences(7, 1, 0, 12, 3, 7)
     together = system.translate(sources, batch_tokens=1000)
@@ -40,7 +45,6 @@ def test_an_output_does_not_depend_on_its_batch(method, how, reranked):
 
 
 def test_one_pass_is_one_pass_at_the_predicted_length_with_nothing_shown(monkeypatch):
-    """Traps 1 and 12."""
     model, sources, passes = scrambled(GLAT), sentences(5, 9), []
     model.length_head.weight.data.zero_()
     model.length_head.bias.data[[0, 66]] = torch.tensor([9.0, 5.0])  # N - 64 is too short; N + 2
@@ -53,7 +57,7 @@ def test_one_pass_is_one_pass_at_the_predicted_length_with_nothing_shown(monkeyp
 @torch.no_grad()
 def test_a_blank_penalty_only_trades_blanks_for_words():
     model = scrambled(CTC)
-    encoded = model.read(batch(9, 4))
+    encoded = model.encode(batch(9, 4))
     plain = decoding.one_pass(model, encoded, 2 * encoded.lengths)
     assert torch.equal(decoding.ctc_slots(model, encoded, 0), plain)
     assert unpad(decoding.ctc_slots(model, encoded, -99)) == [[BLANK] * 18, [BLANK] * 8]
@@ -63,23 +67,23 @@ def test_a_blank_penalty_only_trades_blanks_for_words():
 
 
 def test_the_first_slot_sees_the_last():
-    """Trap 12: no causal mask is left on."""
+    """No causal mask is left on."""
     model, slots = scrambled(GLAT), make_slots(torch.tensor([4]))
-    inputs = torch.randn(1, 4, TINY.width, requires_grad=True)
-    model.decode(model.read(batch(3)), inputs, slots)[0, 0, 0].backward()
-    assert inputs.grad[0, -1].abs().sum() > 0
+    h = torch.randn(1, 4, TINY.width, requires_grad=True)
+    model.decode(model.encode(batch(3)), h, slots)[0, 0, 0].backward()
+    assert h.grad[0, -1].abs().sum() > 0
 
 
 @pytest.mark.parametrize("passes", [1, 3, 10])
 def test_mask_predict_follows_a_plain_loop(passes):
     model, length = scrambled(MASK_PREDICT), 7
-    encoded, slots = model.read(batch(5)), torch.ones(1, length).bool()
+    encoded, slots = model.encode(batch(5)), torch.ones(1, length).bool()
     tokens, scores, hidden = [FIRST_WORD] * length, [0.0] * length, range(length)
     for i in range(1, passes + 1):
-        inputs = model.decoder_inputs(encoded, slots).clone()
+        h = model.decoder_inputs(encoded, slots).clone()
         for t in set(range(length)) - set(hidden):
-            inputs[0, t] = model.embedding(torch.tensor(tokens[t]))
-        log_probs = model.embedding.logits(model.decode(encoded, inputs, slots)[0]).log_softmax(-1)
+            h[0, t] = model.embedding(torch.tensor(tokens[t]))
+        log_probs = model.embedding.logits(model.decode(encoded, h, slots)[0]).log_softmax(-1)
         for t in hidden:
             tokens[t], scores[t] = log_probs[t].argmax().item(), log_probs[t].max().item()
         hidden = sorted(range(length), key=scores.__getitem__)[: length * (passes - i) // passes]
@@ -91,10 +95,9 @@ def test_mask_predict_follows_a_plain_loop(passes):
 @torch.no_grad()
 @pytest.mark.parametrize("self_ranked", [False, True])
 def test_npd_ranks_neighbouring_lengths_by_mean_log_probability(self_ranked):
-    """Trap 15."""
     model, teacher, source = scrambled(GLAT), scrambled(AT), batch(6)
     model.length_head.bias.data[64] = 99  # predict T = N
-    encoded, reranker = model.read(source), None if self_ranked else teacher
+    encoded, reranker = model.encode(source), None if self_ranked else teacher
     tokens, scores = decoding.length_candidates(model, encoded, 5, 1, reranker)
     candidates = unpad(tokens[0])
     assert [len(candidate) for candidate in candidates] == [4, 5, 6, 7, 8]
@@ -117,13 +120,3 @@ def test_the_longest_source_is_translated_and_a_longer_one_refused(method):
     assert len(system.translate(sentences(MAX_SOURCE_TOKENS), 64)) == 1
     with pytest.raises(UserError, match=f"Sentence 2 has {MAX_SOURCE_TOKENS + 1} tokens"):
         system.translate(sentences(3, MAX_SOURCE_TOKENS + 1), 64)
-
-
-def test_a_saved_model_brings_its_settings_and_vocabulary(tmp_path):
-    subwords, method = Subwords.learn(["a small text"], 300), replace(GLAT, inputs="attention")
-    model = method.build(len(subwords), TINY).eval()
-    methods.save(tmp_path / "model", model, method, TINY, subwords)
-    loaded, loaded_subwords = methods.load(tmp_path / "model", "cpu")
-    ids = loaded_subwords.encode(["a text"])
-    assert ids == subwords.encode(["a text"])
-    assert System(loaded).translate_batch(ids) == System(model).translate_batch(ids)

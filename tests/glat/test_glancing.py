@@ -27,7 +27,6 @@ token_pairs = st.lists(st.tuples(st.integers(1, 3), st.integers(1, 3)), min_size
 )
 @given(st.lists(token_pairs, min_size=1, max_size=4))
 def test_distances_match_rapidfuzz_and_ignore_padding(ours, theirs, rows):
-    """Trap 12."""
     guesses, targets = ([[pair[side] for pair in row] for row in rows] for side in (0, 1))
     slots = pad(targets) != PAD
     found = ours(pad(guesses).masked_fill(~slots, 2), pad(targets), slots)
@@ -41,7 +40,7 @@ def frequencies(choice, probabilities, count):
     states = torch.stack([p, 1 - p], dim=1).log().expand(4000, -1, -1)
     target = torch.full(states.shape[:2], FIRST_WORD)
     slots = make_slots(torch.full((4000,), len(p) - 1), len(p))  # the last slot is padding
-    priority = glancing.priorities(choice, embedding, states, target)
+    priority = choice(embedding, states, target)
     shown = glancing.choose_slots(torch.full((4000,), count), slots, priority)
     assert (shown.sum(1) == count).all()
     return shown.float().mean(0).tolist()
@@ -50,11 +49,11 @@ def frequencies(choice, probabilities, count):
 @pytest.mark.parametrize(
     ("choice", "count", "expected"),
     [
-        ("random", 2, [2 / 3, 2 / 3, 2 / 3, 0]),
-        ("p_ref", 1, [0.1, 0.3, 0.6, 0]),
-        ("one_minus_p_ref", 1, [0.45, 0.35, 0.2, 0]),
-        ("most_confident", 1, [1, 0, 0, 0]),  # sure of the wrong token
-        ("least_confident", 2, [0, 1, 1, 0]),
+        (glancing.at_random, 2, [2 / 3, 2 / 3, 2 / 3, 0]),
+        (glancing.p_ref, 1, [0.1, 0.3, 0.6, 0]),
+        (glancing.one_minus_p_ref, 1, [0.45, 0.35, 0.2, 0]),
+        (glancing.most_confident, 1, [1, 0, 0, 0]),  # sure of the wrong token
+        (glancing.least_confident, 2, [0, 1, 1, 0]),
     ],
 )
 def test_each_strategy_draws_as_it_says(choice, count, expected):

@@ -1,6 +1,6 @@
 import pytest
 
-from genpapers.glat.experiments import PAPER
+from genpapers.glat.paper import PAPER
 from genpapers.metrics import bleu
 from genpapers.runs import cache, scheduler
 from genpapers.runs.job import with_needs

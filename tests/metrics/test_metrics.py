@@ -16,7 +16,7 @@ lines = st.lists(st.sampled_from(["a", "A", "b", "c,", "d."]), max_size=8).map("
 @example([("a b c d e", "a b c d e"), ("", "a b")])
 @example([("a b x d e", "a b c d e")])
 def test_bleu_from_counts_is_sacrebleus(pairs):
-    """Trap 17: cased and detokenised, with sacreBLEU's own tokenising and smoothing."""
+    """Cased and detokenised, with sacreBLEU's own tokenising and smoothing."""
     outputs, references = map(list, zip(*pairs, strict=True))
     expected = BLEU().corpus_score(outputs, [references]).score
     assert bleu.estimate([bleu.count(outputs, references)]).value == pytest.approx(expected)
@@ -60,7 +60,7 @@ def test_seeds_that_disagree_widen_the_interval():
 
 
 def test_timing_leaves_out_warm_up_and_waits_for_the_device(monkeypatch):
-    """Trap 16, on a pretend clock that moves only when the device is waited for."""
+    """On a pretend clock that moves only when the device is waited for."""
     state = {"now": 0.0, "queued": 0.0, "last": None}
 
     def work(name, size):

@@ -30,7 +30,9 @@ def test_attention_matches_torchs_own():
     states, source = torch.randn(2, 3, 16), torch.randn(2, 5, 16)
     real = torch.arange(5) < torch.tensor([[5], [2]])
     expected, _ = theirs(states, source, source, key_padding_mask=~real)
-    assert_close(ours(states, ours.memory(source), padding_mask(real, torch.float32)), expected)
+    assert_close(
+        ours(states, ours.keys_values(source), padding_mask(real, torch.float32)), expected
+    )
 
 
 def test_rotated_scores_depend_on_distance_alone():

@@ -6,11 +6,12 @@ import re
 import jupytext
 import pytest
 
+from genpapers.cli.papers import by_notebook
 from genpapers.datasets import grammar
 from genpapers.errors import UserError
 from genpapers.files import NOTEBOOKS
+from genpapers.glat import glancing
 from genpapers.report import own_files
-from helpers import REPORTS
 
 SENTENCES = grammar.sample(30, seed=3)
 LINES = [f"<i> {sentence.text}" for sentence in SENTENCES]
@@ -29,7 +30,7 @@ def close(tmp_path, monkeypatch):
     (tmp_path / "table.csv").write_text("\n".join(["code,text,source,target", *rows]), "utf-8")
 
     def run(paper, **given):
-        script = jupytext.read(NOTEBOOKS / f"{REPORTS[paper].paper.notebook}.py")
+        script = jupytext.read(NOTEBOOKS / f"{by_notebook([paper])[0].notebook}.py")
         _, parameters, imports, *_, section = (c for c in script.cells if c.cell_type == "code")
         namespace = {}
         exec(parameters.source, namespace)
@@ -67,6 +68,13 @@ def test_the_same_file_trains_nothing_and_an_edited_one_replaces_nothing(close, 
     assert models() == first
     (tmp_path / "de.txt").write_text("\n".join(s.translations[1] for s in SENTENCES), "utf-8")
     assert models() > first
+
+
+def test_an_edited_training_function_gives_a_new_model(close, tmp_path, monkeypatch):
+    close("glat", own_source="table.csv")
+    monkeypatch.setattr(glancing, "glance_counts", lambda distance, ratio: distance * 0)
+    close("glat", own_source="table.csv")
+    assert len({path.read_bytes() for path in tmp_path.rglob("model.safetensors")}) == 2
 
 
 def test_with_no_file_it_says_how_to_name_one(close, capsys):

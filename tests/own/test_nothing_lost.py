@@ -14,11 +14,10 @@ import pytest
 import torch
 
 from genpapers import own
-from genpapers.backend import checkpoint
+from genpapers.backend import checkpoint, monitor
 from genpapers.errors import UserError
 from genpapers.own import folder
 from genpapers.own.infiller_training import Infilling
-from genpapers.training import loop
 from helpers_torchrun import torchrun
 
 BRIEF = own.Options(size="tiny", device="cpu", epochs=1)  # three steps
@@ -27,7 +26,7 @@ FINISHED = {"model.safetensors", "report.json"}
 
 @pytest.fixture
 def train(files, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(monitor, "CHECKPOINT_SECONDS", 0)
     return lambda out, **more: own.train_infiller(files / "few/en", out, replace(BRIEF, **more))
 
 
@@ -98,7 +97,7 @@ def test_a_killed_process_holds_its_folder_no_longer_and_is_resumed(files, tmp_p
         "import sys, time\n"
         "from genpapers import own\n"
         "from genpapers.training import checkpoint, loop\n"
-        "loop.CHECKPOINT_SECONDS, save = 0, checkpoint.save\n"
+        "monitor.CHECKPOINT_SECONDS, save = 0, checkpoint.save\n"
         "checkpoint.save = lambda *state: (save(*state), time.sleep(600))\n"
         "own.train_infiller(*sys.argv[1:], own.Options(size='tiny', device='cpu', epochs=1))"
     )

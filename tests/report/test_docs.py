@@ -5,23 +5,27 @@ import re
 import pandas as pd
 import pytest
 
+from genpapers.cli.papers import PAPERS
 from genpapers.files import REFERENCE, REFERENCES, ROOT
-from helpers import REPORTS
 
-PAGES = ["README.md", *(f"docs/{paper}.md" for paper in REPORTS)]
+NAMES = [paper.name for paper in PAPERS]
+
+PAGES = ["README.md", *(f"docs/{paper}.md" for paper in NAMES)]
 
 
 def cells(reference, table, metric=None):
     """Return what a page may print for each row and column. With a metric, columns are settings."""
-    [report] = (r for r in REPORTS.values() if table in (t.name for t in r.tables))
+    declared = [pair for paper in PAPERS for pair in paper.tables if pair[1].name == table]
+    metrics = {each.name: each for _, one in declared for each in one.metrics}
+    rows = {each.name: each for experiment, _ in declared for each in experiment.rows}
     summary = pd.read_csv(REFERENCES[reference] / "summary.csv", dtype={"setting": str})
     allowed = {}
     for row in summary.fillna({"setting": ""}).query("table == @table").itertuples():
         if row.metric == (metric or row.metric):
-            heading, form = report.metrics[row.metric]
+            heading, form = metrics[row.metric].heading, metrics[row.metric].format
             value, low, high = (f"{x:{form}}" for x in (row.value, row.low, row.high))
-            name = report.label(row.system, "" if metric else row.setting)
-            allowed[name, report.setting(row.setting) if metric else heading] = [
+            name = rows[row.system].title("" if metric else row.setting)
+            allowed[name, declared[0][1].setting(row.setting) if metric else heading] = [
                 value,
                 f"{value} [{low}, {high}]",
             ]
@@ -40,7 +44,7 @@ def test_quoted_scores_are_the_summarys(page):
                 assert cell in allowed.get((system, heading), ["–"]), (system, heading)
 
 
-@pytest.mark.parametrize("paper", REPORTS)
+@pytest.mark.parametrize("paper", NAMES)
 def test_quoted_verdicts_are_the_claims_files(paper):
     claims = pd.read_csv(REFERENCE / "claims.csv").query("paper == @paper")
     by_verdict = claims.groupby("verdict")["number"].agg(list)

@@ -1,6 +1,7 @@
 """The committed files agree with the committed records, and with each other."""
 
 import functools
+import itertools
 
 import jupytext
 import nbformat
@@ -11,11 +12,11 @@ from sacrebleu.metrics import BLEU
 from genpapers.cli.papers import PAPERS
 from genpapers.datasets import parallel
 from genpapers.files import NOTEBOOKS, REFERENCE, REFERENCES
-from genpapers.glat.report import measures
-from genpapers.report.claims import judge
+from genpapers.glat.experiments import common
+from genpapers.report import scores
 from genpapers.runs import records
+from genpapers.runs.claims import judge
 from genpapers.runs.parameters import DEFAULTS
-from helpers import REPORTS
 
 
 @functools.cache
@@ -23,19 +24,18 @@ def load(folder):
     return {record.experiment: record for record in map(records.load, folder.glob("records/*"))}
 
 
-@pytest.mark.parametrize(("name", "paper"), [("quick", "glat"), *(("main", p) for p in REPORTS)])
-def test_scores_and_verdicts_follow_from_the_records(name, paper):
-    folder, report = REFERENCES[name], REPORTS[paper]
-    found = load(folder)
-    frames = [t.frame(found[t.experiment]) for t in report.tables if t.experiment in found]
+@pytest.mark.parametrize(("name", "index"), [("quick", 1), *(("main", i) for i in range(4))])
+def test_scores_and_verdicts_follow_from_the_records(name, index):
+    folder, paper = REFERENCES[name], PAPERS[index]
+    kept = load(folder)
+    frames = [scores.frame(table, kept[e.name]) for e, table in paper.tables if e.name in kept]
     expected = pd.concat(frames).sort_values("table", kind="stable", ignore_index=True)
     summary = pd.read_csv(folder / "summary.csv", dtype={"setting": str}).fillna({"setting": ""})
     own = summary[summary["table"].isin(expected["table"])].reset_index(drop=True)
     pd.testing.assert_frame_equal(own, expected, check_dtype=False, atol=2e-3)
-    verdicts = [judge(claim, found.get(claim.experiment)).verdict for claim in report.claims]
-    assert (
-        pd.read_csv(folder / "claims.csv").query("paper == @paper")["verdict"].tolist() == verdicts
-    )
+    verdicts = [judge(claim, e.name, kept.get(e.name)).verdict for e, claim in paper.claims]
+    written = pd.read_csv(folder / "claims.csv").query("paper == @paper.name")
+    assert written["verdict"].tolist() == verdicts
 
 
 def test_every_experiment_has_a_real_record_and_every_claim_a_verdict():
@@ -48,12 +48,15 @@ def test_every_experiment_has_a_real_record_and_every_claim_a_verdict():
 
 
 def test_the_main_tables_outputs_get_their_scores_from_sacrebleu(real_corpora):
-    record, references = load(REFERENCE)["glat_main"], parallel.load("multi30k")["test"].targets
+    record, references = (
+        load(REFERENCE)["glat_main"],
+        parallel.MULTI30K.load().held_out["test"].targets,
+    )
     metric = BLEU(references=[references])
     for system in ("at", "nat", "glat", "glat_ctc"):
         runs = record.data("Evaluation", system)
-        scores = [metric.corpus_score(run["test"]["outputs"], None).score for run in runs]
-        assert measures.bleu(record, system).value == pytest.approx(sum(scores) / len(scores))
+        theirs = [metric.corpus_score(run["test"]["outputs"], None).score for run in runs]
+        assert common.BLEU(record, system).value == pytest.approx(sum(theirs) / len(theirs))
 
 
 @pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.name)
@@ -69,7 +72,17 @@ def test_a_committed_notebook_is_its_script_with_clean_outputs(paper):
     [cell] = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
     defaults = {}
     exec(cell.source, {}, defaults)
-    assert defaults == DEFAULTS | dict.fromkeys(paper.sweeps)
+    assert defaults == DEFAULTS | dict.fromkeys(paper.parameters)
+
+
+@pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.name)
+def test_a_notebook_trains_a_model_by_hand_before_it_uses_the_cache(paper):
+    cells = nbformat.read(NOTEBOOKS / f"{paper.notebook}.ipynb", as_version=4).cells
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    before = itertools.takewhile(lambda cell: "lab.run(" not in cell.source, code)
+    by_hand = [cell for cell in before if "hands-on" in cell.metadata.get("tags", [])]
+    for step in (".backward()", ".step()", "fit("):
+        assert any(step in cell.source and cell.outputs for cell in by_hand), step
 
 
 @pytest.mark.parametrize(

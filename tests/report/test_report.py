@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 
 from genpapers.errors import UserError
-from genpapers.glat.report import measures
+from genpapers.glat.experiments import ablations
 from genpapers.metrics.bootstrap import Estimate
-from genpapers.report import summary, tables, views
-from genpapers.report.claims import Claim, Clause, judge
-from genpapers.report.scores import Score, Table, measured
+from genpapers.report import scores, summary, tables, views
+from genpapers.runs.claims import Claim, Clause, judge
+from genpapers.runs.experiment import Experiment
 from genpapers.runs.records import Record
+from genpapers.runs.scores import Metric, Table
 
 
 def record(profile="quick", rows=(), jobs=None):
@@ -23,7 +24,7 @@ def between(low, high):
 
 
 def verdict(*clauses, profile="quick"):
-    return judge(Claim(1, "", "toy", clauses, ""), record(profile))
+    return judge(Claim(1, clauses), "toy", record(profile))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_a_claim_is_as_weak_as_its_weakest_tested_clause():
     assert verdict(missing).verdict == verdict(holds, profile="demo").verdict == "not run"
     assert verdict(fails, missing).verdict == "fails"
     partial = verdict(holds, missing)
-    assert (partial.verdict, partial.evidence[1]) == (
+    assert (partial.verdict, partial.lines()[1]) == (
         "undecided",
         "gain: not tested, as ctc was not run",
     )
@@ -61,8 +62,8 @@ def test_a_claim_is_as_weak_as_its_weakest_tested_clause():
 def test_a_measure_that_a_record_lacks_leaves_its_clause_untested():
     rows, job = [{"system": "", "setting": "", "key": "k"}], {"kind": "X", "data": {"old": [1]}}
     clause = Clause("gain", lambda found: found.array("X", "", "", "new"))
-    found = judge(Claim(1, "", "toy", [clause], ""), record(rows=rows, jobs={"k": job}))
-    assert found.evidence == ["gain: not tested, as the measure new was not run"]
+    found = judge(Claim(1, [clause]), "toy", record(rows=rows, jobs={"k": job}))
+    assert found.lines() == ["gain: not tested, as the measure new was not run"]
 
 
 def test_the_best_setting_is_chosen_on_validation_data():
@@ -73,23 +74,25 @@ def test_the_best_setting_is_chosen_on_validation_data():
         setting: {"kind": "Evaluation", "data": {"valid": {"bleu": valid}, "test": {"bleu": test}}}
         for setting, (valid, test) in splits.items()
     }
-    assert measures.best_setting(record(rows=rows, jobs=jobs), "fixed") == "0.2"
+    tried = record(rows=rows, jobs=jobs)
+    assert (
+        ablations.best(ablations.FIXED)(tried).value == ablations.BLEU(tried, "fixed", "0.2").value
+    )
+    assert ablations.BLEU(tried, "fixed", "0.2").value < ablations.BLEU(tried, "fixed", "0.1").value
 
 
 def test_a_table_keeps_its_sources_apart_and_dashes_what_is_missing():
-    def source(name, *scores):
-        return measured(
-            name, Table("t", "toy", lambda _: scores, lambda _: "a signature"), record()
-        )
+    def source(name, values):
+        metric = Metric("m", "M", ".1f", lambda _, system, setting: values[system])
+        declared = Table("t", [metric], lambda _: [(each, "") for each in values], "a signature")
+        return scores.measured(name, Experiment("toy", None, None, None), declared, record())
 
-    html = tables.render(
-        [
-            source("reference", Score("a", "", "m", 1.0), Score("<b>", "", "m", 2.0)),
-            source("this run", Score("a", "", "m", between(2, 4)(None))),
-        ],
-        {"m": ("M", ".1f")},
-        lambda system, setting: system,
-    )
+    sources = [
+        source("reference", {"a": 1.0, "<b>": 2.0}),
+        source("this run", {"a": between(2, 4)(None), "<b>": None}),
+    ]
+    notes = {each.name: each.note for each in sources}
+    html = tables.html(scores.side_by_side(sources, [Metric("m", "M")]), notes)
     table = pd.read_html(io.StringIO(html))[0]
     assert [source for source, _ in table.columns[1:]] == ["paper", "reference", "this run"]
     cells = [[re.sub(r"\s", " ", str(cell)) for cell in row] for row in table.to_numpy()]

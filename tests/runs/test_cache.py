@@ -5,7 +5,7 @@ import pytest
 from genpapers import files
 from genpapers.backend.device import Hardware
 from genpapers.datasets import corpora
-from genpapers.glat.experiments import PAPER
+from genpapers.glat.paper import PAPER
 from genpapers.runs import cache, scheduler
 from genpapers.runs.job import Job, with_needs
 

@@ -59,12 +59,13 @@ def test_words_and_layout_change_no_key(tmp_path):
     )
 
 
-def test_a_search_or_a_metric_retrains_no_translator(tmp_path):
+def test_a_search_or_a_metric_retrains_nothing(tmp_path):
     redone = redone_after(
         tmp_path, ("alpha: float = 1.0,", "alpha: float = 0.6,"), ("ROUNDS = 3", "ROUNDS = 5")
     )
     assert {("glat", "Evaluation", False), ("glat", "Timing", False)} <= redone
-    assert ("glat", "Vocabulary", False) not in redone
+    # Only models that learn from a search's outputs, or whose curve is of them, are trained again.
+    assert {kind for _, kind, trains in redone if trains} <= {"Training", "WriterTraining"}
 
 
 def test_a_loss_retrains_its_own_paper_alone(tmp_path):

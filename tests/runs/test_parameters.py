@@ -1,7 +1,7 @@
 import pytest
 
 from genpapers.errors import UserError
-from genpapers.glat.experiments import PAPER
+from genpapers.glat.paper import PAPER
 from genpapers.runs.folder import claim_folder
 
 

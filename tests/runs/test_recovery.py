@@ -9,36 +9,35 @@ from pathlib import Path
 
 import pytest
 
-from genpapers.backend import checkpoint
-from genpapers.datasets import parallel
-from genpapers.datasets.parallel import Split
+from genpapers.backend import checkpoint, monitor
 from genpapers.errors import UserError
 from genpapers.glat import profiles
-from genpapers.glat.experiments import PAPER, GlatBench
-from genpapers.glat.jobs.evaluation import Evaluation
+from genpapers.glat.jobs import Evaluation
 from genpapers.glat.methods import GLAT
+from genpapers.glat.paper import PAPER
 from genpapers.runs import records
-from genpapers.runs.bench import experiment
+from genpapers.runs.experiment import Experiment
 from genpapers.runs.run import Run
-from genpapers.training import loop
-from helpers import TINY
+from helpers import TINY, small_grammar
 
 
-def one_system(bench):
-    yield "glat", "", Evaluation(bench.train("glat", GLAT))
+def one_system(context):
+    yield "glat", "", Evaluation(context.train("glat", GLAT))
 
 
-ONE = replace(PAPER, experiments={"one": experiment("one", GlatBench, one_system, str, True)})
+ONE = replace(
+    PAPER,
+    experiments={"one": Experiment("one", profiles.GlatContext, one_system, str, headline=True)},
+)
 
 
 @pytest.fixture
 def finish(monkeypatch):
     """Run a vocabulary, a training of three steps and its scores; return the record's path."""
-    small = {n: Split(s.sources[:8], s.targets[:8]) for n, s in parallel.load("grammar").items()}
-    setup = replace(profiles.SETUPS["demo"], size=replace(TINY, dropout=0.1))
-    monkeypatch.setattr(parallel, "_grammar_splits", lambda: small)
+    size = replace(TINY, dropout=0.1)
+    setup = replace(profiles.SETUPS["demo"], corpus=small_grammar(8), size=size)
     monkeypatch.setitem(profiles.SETUPS, "demo", setup)
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(monitor, "CHECKPOINT_SECONDS", 0)
 
     def run_in(folder):
         monkeypatch.setenv("GENPAPERS_CACHE", str(folder / "cache"))

@@ -10,25 +10,24 @@ import torch
 from sacrebleu.metrics import BLEU
 
 from genpapers.backend.mapped import Mapped
-from genpapers.datasets import corpora, parallel
-from genpapers.datasets.parallel import Split
+from genpapers.datasets import corpora
 from genpapers.errors import UserError
 from genpapers.glat import profiles
-from genpapers.glat.experiments import PAPER
-from genpapers.glat.jobs.training import TARGETS
-from genpapers.glat.report import measures
-from genpapers.glat.system import Decoding, System
+from genpapers.glat.decoding import Decoding, System
+from genpapers.glat.experiments import common
+from genpapers.glat.jobs import TARGETS
+from genpapers.glat.paper import PAPER
 from genpapers.models.translator import Translator
 from genpapers.runs import records
 from genpapers.runs.run import Run
-from helpers import TINY
+from helpers import TINY, small_grammar
+
+SMALL = small_grammar(24)
 
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
-    small = {n: Split(s.sources[:24], s.targets[:24]) for n, s in parallel.load("grammar").items()}
-    setup = replace(profiles.SETUPS["demo"], size=TINY, timed_sentences=2)
-    monkeypatch.setattr(parallel, "_grammar_splits", lambda: small)
+    setup = replace(profiles.SETUPS["demo"], corpus=SMALL, size=TINY, timed_sentences=2)
     monkeypatch.setitem(profiles.SETUPS, "demo", setup)
     return lambda **given: Run(
         PAPER, PAPER.check({"out": tmp_path / "out", "device": "cpu", **given})
@@ -80,22 +79,21 @@ def test_a_record_is_self_contained_and_agrees_with_its_outputs(start):
     run.compute(["glat_main"])
     run.record("glat_main")
     record = records.load(records.path(run.folder, "glat_main"))
-    references = [parallel.load("grammar")["test"].targets]
+    references = [SMALL.load().held_out["test"].targets]
     scores = [
         BLEU().corpus_score(d["test"]["outputs"], references).score
         for d in record.data("Evaluation", "at")
     ]
     assert len(scores) == record.seeds == 2
-    assert measures.bleu(record, "at").value == pytest.approx(sum(scores) / 2)
+    assert common.BLEU(record, "at").value == pytest.approx(sum(scores) / 2)
     assert all(need in record.jobs for job in record.jobs.values() for need in job["needs"])
 
 
 def test_repeats_are_counted_and_scored_before_any_is_removed(start, monkeypatch):
-    """Trap 17."""
     run = start()
     [job] = [r.job for r in run.asked_for("glat_main").rows if (r.system, r.setting) == ("nat", "")]
     run.compute(["glat_main"])
-    targets = job.model.vocabulary.load(run.cache).encode(parallel.load("grammar")["test"].targets)
+    targets = job.model.vocabulary.load(run.cache).encode(SMALL.load().held_out["test"].targets)
     stammering = [[*target, target[-1], target[-1]] for target in targets]
     monkeypatch.setattr(System, "translate", lambda *_: stammering)
     test = job.compute(run.cache)["test"]
@@ -108,7 +106,7 @@ def test_the_blank_penalty_is_chosen_on_validation_data_and_then_used(start, mon
     run = start()
     run.compute(["glat_main"])
     job = next(row.job for row in run.asked_for("glat_main").rows if row.system == "glat_ctc")
-    subwords, splits = job.model.vocabulary.load(run.cache), parallel.load("grammar")
+    subwords, splits = job.model.vocabulary.load(run.cache), SMALL.load().held_out
 
     def translate(system, sources, budget):
         split = splits["valid" if system.how.blank_penalty == 1.5 else "test"]
@@ -120,7 +118,6 @@ def test_the_blank_penalty_is_chosen_on_validation_data_and_then_used(start, mon
 
 
 def test_timing_includes_the_reranker(start, monkeypatch):
-    """Trap 15."""
     run = start()
     run.compute(["glat_main"])
     [timing] = [row.job for row in run.asked_for("glat_main").rows if row.job.kind == "Timing"]
@@ -137,12 +134,11 @@ def test_timing_includes_the_reranker(start, monkeypatch):
 
 
 def test_distillation_replaces_the_training_targets_and_no_reference(start):
-    """Traps 4 and 8."""
     run = start(experiments="glat_distillation")
     jobs = run.compute(["glat_distillation"])
     [job] = [job for job in jobs if job.kind == "Distillation"]
-    subwords, train = job.teacher.vocabulary.load(run.cache), parallel.load("grammar")["train"]
-    teacher = System(job.teacher.load(run.cache), Decoding(beam=5))
+    subwords, train = job.teacher.vocabulary.load(run.cache), SMALL.load().train()
+    teacher = System(job.teacher.packed(run.cache), Decoding(beam=5))
     outputs = subwords.decode(teacher.translate(subwords.encode(train.sources), 2048))
     written = subwords.decode(Mapped(job.folder(run.cache) / TARGETS))
     assert written == [o or t for o, t in zip(outputs, train.targets, strict=True)] != train.targets

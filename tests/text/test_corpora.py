@@ -93,6 +93,8 @@ def test_every_registered_checksum_is_the_real_files(real_corpora):
 
 
 def test_multi30k_is_whole_and_aligned(real_corpora):
-    sizes = {n: (len(s.sources), len(s.targets)) for n, s in parallel.load("multi30k").items()}
+    corpus = parallel.MULTI30K.load()
+    splits = {"train": corpus.train(), **corpus.held_out}
+    sizes = {name: (len(s.sources), len(s.targets)) for name, s in splits.items()}
     expected = {"train": 29000, "valid": 1014, "test": 1000, "test2017": 1000}
     assert sizes == {name: (size, size) for name, size in expected.items()}

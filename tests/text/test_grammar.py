@@ -7,7 +7,9 @@ from genpapers.datasets import grammar, parallel
 
 
 def test_the_splits_share_no_source():
-    sources = [source for split in parallel.load("grammar").values() for source in split.sources]
+    corpus = parallel.GRAMMAR.load()
+    splits = [corpus.train(), *corpus.held_out.values()]
+    sources = [source for split in splits for source in split.sources]
     assert len(set(sources)) == len(sources)
 
 

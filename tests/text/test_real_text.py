@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("real_corpora")
 
 
 def test_penn_treebank_has_its_standard_counts():
-    corpus = monolingual.load("ptb")
+    corpus = monolingual.PTB.load()
     assert [sum(map(len, corpus.lines[s])) for s in monolingual.SPLITS] == [929_589, 73_760, 82_430]
     assert len(corpus.words.words) + 1 == 10_000  # with the end of a line
 
@@ -20,7 +20,7 @@ def test_penn_treebank_has_its_standard_counts():
 @pytest.mark.parametrize("chunk", [None, 64])
 def test_the_pieces_of_a_language_model_lose_no_token(chunk):
     pieces = texts.load("language", "wikitext2", None, chunk).ids["test"]
-    lines = [line for line in monolingual.load("wikitext2").lines["test"] if line != [EOS]]
+    lines = [line for line in monolingual.WIKITEXT2.load().lines["test"] if line != [EOS]]
     stream = [token for piece in pieces for token in piece]
     whole = [token for line in lines for token in line]
     assert [t for t in stream if chunk or t != EOS] == [t for t in whole if chunk or t != EOS]

@@ -11,7 +11,7 @@ from genpapers.text.words import Words
 
 @functools.cache
 def subwords():
-    train = parallel.load("grammar")["train"]
+    train = parallel.GRAMMAR.load().train()
     return Subwords.learn(train.sources + train.targets, 500)
 
 
@@ -19,7 +19,7 @@ def subwords():
 @example("Der KOCH lobt 你好 ½ …")
 @example("<pad> <unk> </s> [MASK] [LENGTH] <blank>")
 def test_any_text_survives_with_no_special_or_unknown_token(text):
-    """Traps 10 and 14: case is kept, and no real token can pass for a placeholder."""
+    """Case is kept, and no real token can pass for a placeholder."""
     [ids] = subwords().encode([text])
     assert all(token >= special.FIRST_WORD for token in ids)
     assert subwords().decode([ids]) == [normalise(text)]

@@ -9,13 +9,12 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from genpapers.backend import checkpoint, distributed
+from genpapers.backend import checkpoint, distributed, monitor
 from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
 from genpapers.glat.methods import AT, GLAT
-from genpapers.text.batches import Batches
-from genpapers.training import loop
-from genpapers.training.loop import Schedule, train
+from genpapers.text.batches import Data
+from genpapers.training import Schedule, loop
 from helpers import TINY, VOCABULARY, sentences
 from helpers_torchrun import torchrun
 
@@ -40,14 +39,16 @@ def fit(file, method=AT, dropout=0.0, parts=1, precision="float32", steps=None, 
     model = method.build(VOCABULARY, replace(TINY, dropout=dropout))
     model.unused = torch.nn.Parameter(torch.ones(3))
 
+    plain = loop.loss_of(model)
+
     def loss(source, target, progress):
         if progress > stop:
             raise InterruptedError
-        return method.loss(model, source, target, progress)
+        return plain(progress, source, target)
 
     schedule = Schedule(2, 49, rate=0.003, parts=parts, steps=steps)
-    batches = Batches([sources, targets], schedule.batch_tokens, seed=1)
-    history = train(model, loss, batches, schedule, Hardware("cpu", precision), file, "test")
+    model.loss, data, hardware = loss, Data([sources, targets]), Hardware("cpu", precision)
+    history = loop.fit(model, data, schedule, hardware=hardware, resume_file=file)
     return model.state_dict() | {"losses": torch.tensor([p["loss"] for p in history.curve])}
 
 
@@ -62,7 +63,7 @@ def note_threads(file):
 def work(folder):
     atexit.register(note_threads, folder / f"threads.{distributed.rank()}")  # so it runs last
     found = {name: fit(folder / name, **case) for name, case in CASES.items()}
-    loop.CHECKPOINT_SECONDS = 0
+    monitor.CHECKPOINT_SECONDS = 0
     for name in ("resumed", "left"):
         with pytest.raises(InterruptedError):
             fit(folder / name, **RANDOM, stop=0.5)

@@ -36,6 +36,11 @@ class Corpus:
     training_pairs: Callable[[], Iterator[tuple[str, str]]]
     held_out: dict[str, Split]
 
+    def train(self) -> Split:
+        """Return all the training pairs at once."""
+        sources, targets = zip(*self.training_pairs(), strict=True)
+        return Split(list(sources), list(targets))
+
 
 def data(name: str | Path = "grammar", vocabulary: int = 3000) -> Data:
     """Return a corpus as ids of one subword vocabulary, learnt from its training pairs.
@@ -43,10 +48,10 @@ def data(name: str | Path = "grammar", vocabulary: int = 3000) -> Data:
     `name` is "grammar", "multi30k", or a folder with `train.en`, `train.de` and so on.
     """
     corpus = registry.find(TASK, name).load()
-    sources, targets = zip(*corpus.training_pairs(), strict=True)
-    subwords, test = Subwords.learn(sources + targets, vocabulary), corpus.held_out["test"]
+    train, test = corpus.train(), corpus.held_out["test"]
+    subwords = Subwords.learn(train.sources + train.targets, vocabulary)
     return Data(
-        train=[subwords.encode(sources), subwords.encode(targets)],
+        train=[subwords.encode(train.sources), subwords.encode(train.targets)],
         tokenizer=subwords,
         test=[subwords.encode(test.sources), subwords.encode(test.targets)],
     )

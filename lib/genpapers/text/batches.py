@@ -84,6 +84,10 @@ class Batches:
         """Return the number of batches in an epoch."""
         return sum(self._counts)
 
+    def steps(self, start: int, stop: int) -> Iterator[tuple[Tensor, ...]]:
+        """Yield the batches of these steps: one padded tensor for each column."""
+        return map(self.take, self.rows(start, stop))
+
     def rows(self, start: int, stop: int) -> Iterator[list[int]]:
         """Yield the row numbers of each step's batch. Steps are counted across epochs."""
         first_epoch, skipped = divmod(start, len(self))
@@ -135,7 +139,7 @@ class Data:
     def batches(self, tokens: int, seed: int = 1) -> Iterator[tuple[Tensor, ...]]:
         """Yield one epoch in batches of up to so many tokens: a padded tensor for each column."""
         batches = Batches(self.train, tokens, seed)
-        return map(batches.take, batches.rows(0, len(batches)))
+        return batches.steps(0, len(batches))
 
 
 def _take(column: Sentences, rows: Sequence[int]) -> Sentences:

@@ -112,7 +112,7 @@ def _ratio_jobs(context: GlatContext) -> Jobs:
                 yield row, str(end), model
 
 
-def _best(row: Row) -> Measure:
+def best(row: Row) -> Measure:
     """BLEU at the setting that is best on the validation split. No glancing is not a setting."""
 
     def measure(record: Record) -> Estimate:
@@ -142,7 +142,7 @@ def _fall(setting: str, field: str) -> Measure:
     return measure
 
 
-_BEST_OVER_NONE = difference("BLEU of best fixed minus none", _best(FIXED), _fixed("0.0"))
+_BEST_OVER_NONE = difference("BLEU of best fixed minus none", best(FIXED), _fixed("0.0"))
 _RATIO_CLAIMS = [
     Claim(
         3,
@@ -154,9 +154,9 @@ _RATIO_CLAIMS = [
     Claim(
         4,
         [
-            difference("BLEU of best adaptive minus best falling", _best(ADAPTIVE), _best(FALLING)),
-            difference("BLEU of best adaptive minus best fixed", _best(ADAPTIVE), _best(FIXED)),
-            difference("BLEU of best falling minus best fixed", _best(FALLING), _best(FIXED)),
+            difference("BLEU of best adaptive minus best falling", best(ADAPTIVE), best(FALLING)),
+            difference("BLEU of best adaptive minus best fixed", best(ADAPTIVE), best(FIXED)),
+            difference("BLEU of best falling minus best fixed", best(FALLING), best(FIXED)),
             _BEST_OVER_NONE,
         ],
     ),
@@ -164,7 +164,7 @@ _RATIO_CLAIMS = [
         5,
         [
             _BEST_OVER_NONE,
-            difference("BLEU of best fixed minus 0.4", _best(FIXED), _fixed("0.4")),
+            difference("BLEU of best fixed minus 0.4", best(FIXED), _fixed("0.4")),
             difference("BLEU of none minus 0.4", _fixed("0.0"), _fixed("0.4")),
         ],
     ),
