@@ -37,7 +37,7 @@ def sha256(path: Path) -> str:
 
 
 def sha256_once(path: Path) -> str:
-    """Do the same for a large input, reading it again only if its size or its time has changed."""
+    """Return a large file's checksum, reading it again only if its size or time has changed."""
     return _sha256_of_version(path, path.stat().st_mtime_ns, path.stat().st_size)
 
 

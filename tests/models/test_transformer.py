@@ -57,7 +57,7 @@ def test_too_many_positions_are_refused():
     ],
 )
 def test_cached_steps_equal_an_uncached_pass_through_any_reordering(prepare, orders):
-    """Trap 16. The uncached pass reads the whole target, so this also checks its causal mask."""
+    """The uncached pass reads the whole target, so this also checks its causal mask."""
     model, source, target = scrambled(AT), batch(5, 2, 7), batch(6, 6, 6)
     expected = model.embedding.logits(
         model.teacher_force(model.memory(source), target)[0].flatten(0, 1)
@@ -81,7 +81,7 @@ def test_dropout_repeats_only_when_asked():
     model, source = scrambled(AT, replace(TINY, dropout=0.5)).train(), batch(6, 4)
 
     def encode():
-        return model.encode(source, BOS)[0]
+        return model.run_encoder(source, BOS)[0]
 
     with same_dropout(model):
         first, second = encode(), encode()

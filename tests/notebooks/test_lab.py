@@ -107,9 +107,9 @@ def test_what_is_shown_is_returned(tmp_path):
 
 def test_a_returned_table_is_shown_once_and_can_be_shown_again(cell):
     cell("lab = Lab(PAPER, profile='reference', out=folder)")
-    shown = cell("(scores := lab.table('glat_distance', 'bleu'))").outputs
-    assert sum("text/html" in output.data for output in shown) == 1
-    assert "text/html" in cell("scores").outputs[0].data
+    shown = cell("(scores := lab.table('glat_distance', 'bleu'))")
+    assert (len(shown.outputs), "Hamming" in shown.stdout) == (1, False)
+    assert "Hamming" in cell("scores").stdout
 
 
 @pytest.mark.parametrize(("profile", "printed"), [("reference", "saved\n"), ("demo", "trained\n")])

@@ -28,12 +28,12 @@ def jobs_of(paper, **given):
 
 def demo_keys():
     return [
-        [paper.name, job.kind, job.trains, job.key] for paper in PAPERS for job in jobs_of(paper)
+        [paper.name, job.kind, job.trains and job.name, job.key] for paper in PAPERS for job in jobs_of(paper)
     ]
 
 
 def redone_after(tmp_path, *edits):
-    """Return the paper, kind and `trains` of each demo job whose key these edits change."""
+    """Return the paper, kind and any model's name of each demo job whose key these edits change."""
     copy = shutil.copytree(PACKAGE, tmp_path / "lib" / "genpapers")
     shutil.copytree(PACKAGE.parents[1] / "data" / "published", tmp_path / "data" / "published")
     for file in (PACKAGE.parents[1] / "data").glob("*.json"):
@@ -64,14 +64,16 @@ def test_a_search_or_a_metric_retrains_nothing(tmp_path):
         tmp_path, ("alpha: float = 1.0,", "alpha: float = 0.6,"), ("ROUNDS = 3", "ROUNDS = 5")
     )
     assert {("glat", "Evaluation", False), ("glat", "Timing", False)} <= redone
-    # Only models that learn from a search's outputs, or whose curve is of them, are trained again.
-    assert {kind for _, kind, trains in redone if trains} <= {"Training", "WriterTraining"}
+    # All but the models that learn from a search's outputs, or whose learning curve is of them.
+    models = {(kind, name) for _, kind, name in redone if name and "distilled" not in name}
+    assert {kind for kind, _ in models} <= {"WriterTraining"}
 
 
-def test_a_loss_retrains_its_own_paper_alone(tmp_path):
+def test_a_loss_retrains_only_the_models_that_have_it(tmp_path):
     redone = redone_after(tmp_path, ("LENGTH_LOSS_WEIGHT = 0.1", "LENGTH_LOSS_WEIGHT = 0.2"))
-    assert ("glat", "Training", True) in redone
+    assert ("glat", "Training", "glat") in redone
     assert {paper for paper, _, _ in redone} == {"glat"}
+    assert not {"at", "ctc", "glat_ctc"} & {name for _, _, name in redone}
 
 
 def from_cell(source):

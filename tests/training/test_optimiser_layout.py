@@ -21,7 +21,8 @@ def test_an_lstms_weights_stay_in_one_block_and_learn_the_same():
 
     for lstm in (plain, flat):
         optimiser = Optimiser(nn.Sequential(lstm), 0.1, torch.float32)
-        optimiser.step(lstm(inputs)[0].square().sum(), torch.tensor(0.01))
+        lstm(inputs)[0].square().sum().backward()
+        optimiser.step(torch.tensor(0.01))
     assert blocks() == 1
     optimiser.restore(optimiser.state())
     assert blocks() == 1

@@ -54,11 +54,11 @@ class Mapped(Sequence[list[int]]):
 
     def take(self, rows: Sequence[int]) -> list[list[int]]:
         """Return these rows."""
-        found = []
+        taken = []
         for block in _blocks(rows, SCATTERED_ROWS):
             tokens, offsets = self._arrays()
-            found += [tokens[offsets[row] : offsets[row + 1]].tolist() for row in block]
-        return found
+            taken += [tokens[offsets[row] : offsets[row + 1]].tolist() for row in block]
+        return taken
 
     def lengths(self, rows: Sequence[int]) -> NDArray:
         """Return how many tokens each of these rows has."""

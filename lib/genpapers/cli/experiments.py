@@ -39,6 +39,9 @@ def _runs(names: list[str], given: dict[str, Any], jobs: int) -> list[Run]:
             raise UserError("torchrun's processes share each training, so --jobs must be 1.")
         os.environ["TQDM_DISABLE"] = "1"  # the workers' bars would draw over each other
     chosen = papers.by_experiment(names)
-    named = {paper.name: {"experiments": own} if own else {} for paper, own in chosen}
+    named = {
+        paper.name: {"experiments": experiments} if experiments else {}
+        for paper, experiments in chosen
+    }
     shares = papers.share_out([paper for paper, _ in chosen], given)
     return papers.start([(paper, share | named[paper.name]) for paper, share in shares])

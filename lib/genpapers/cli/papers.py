@@ -30,8 +30,12 @@ def by_experiment(names: list[str]) -> list[tuple[Paper, list[str]]]:
     known = [name for paper in PAPERS for name in (paper.name, *paper.experiments)]
     if unknown := [name for name in names if name not in known]:
         raise UserError(f"Unknown experiment {unknown[0]!r}. Choose from: {', '.join(known)}.")
-    own = [(paper, [name for name in names if name in paper.experiments]) for paper in PAPERS]
-    return [(paper, found) for paper, found in own if found or paper.name in names or not names]
+    sorted_out = [
+        (paper, [name for name in names if name in paper.experiments]) for paper in PAPERS
+    ]
+    return [
+        (paper, named) for paper, named in sorted_out if named or paper.name in names or not names
+    ]
 
 
 def share_out(chosen: list[Paper], given: dict[str, Any]) -> list[tuple[Paper, dict[str, Any]]]:
@@ -46,12 +50,12 @@ def share_out(chosen: list[Paper], given: dict[str, Any]) -> list[tuple[Paper, d
     shares = []
     for paper in chosen:
         foreign = {name for other in chosen for name in other.parameters} - paper.parameters.keys()
-        own = {name: value for name, value in given.items() if name not in foreign}
+        share = {name: value for name, value in given.items() if name not in foreign}
         if "all" not in named:
-            own["experiments"] = [name for name in named if name in paper.experiments]
-        if own.get("experiments") != []:
-            paper.check(own)
-            shares.append((paper, own))
+            share["experiments"] = [name for name in named if name in paper.experiments]
+        if share.get("experiments") != []:
+            paper.check(share)
+            shares.append((paper, share))
     return shares
 
 

@@ -21,11 +21,11 @@ log = logging.getLogger(__name__)
 def adopt(folder: Path, reference: str) -> None:
     """Copy a results folder's records into one of the references."""
     _need_checkout()
-    found = [records.load(file) for file in sorted(folder.glob(f"records/*{records.SUFFIX}"))]
-    if not found:
+    offered = [records.load(file) for file in sorted(folder.glob(f"records/*{records.SUFFIX}"))]
+    if not offered:
         raise UserError(f"{folder} holds no records. Name a results folder, such as results/quick.")
     allowed = ["quick"] if reference == "quick" else ["quick", "full"]
-    for record in found:
+    for record in offered:
         if record.profile not in allowed:
             raise UserError(f"The {reference} reference takes no {record.profile} records.")
         old = records.path(REFERENCES[reference], record.experiment)
@@ -33,7 +33,7 @@ def adopt(folder: Path, reference: str) -> None:
             raise UserError(
                 f"{old} has systems or seeds that yours lacks. To replace it, delete it."
             )
-    for record in found:
+    for record in offered:
         records.save(REFERENCES[reference], record)
         commits = " and ".join(record.commits)
         log.info("Adopted %s: %s, commit %s", record.experiment, record.profile, commits)

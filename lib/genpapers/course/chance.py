@@ -20,18 +20,23 @@ def expect_chances(
     """Raise a `Mistake` unless `draw` gives each row's results by its chances, independently."""
     batch = rows.repeat_interleave(COPIES, dim=0)
     calls = [draw(batch) for _ in range(CALLS)]
-    for row, own in enumerate(chances):
+    for row, expected in enumerate(chances):
         results = [r for call in calls for r in call[row * COPIES : (row + 1) * COPIES]]
         shares = {result: n / len(results) for result, n in Counter(results).items()}
-        tables = _table(own), _table(dict.fromkeys(filter(own.get, own), 0.0) | shares)
-        if impossible := [result for result in shares if not own.get(result)]:
+        tables = (
+            _table(expected),
+            _table(dict.fromkeys(filter(expected.get, expected), 0.0) | shares),
+        )
+        if impossible := [result for result in shares if not expected.get(result)]:
             problem = f"This should never happen, but did in row {row}: {impossible[0]}."
             raise Mistake(problem, *tables)
-        if any(_surprising(shares.get(result, 0), p, len(results)) for result, p in own.items()):
+        if any(
+            _surprising(shares.get(result, 0), p, len(results)) for result, p in expected.items()
+        ):
             problem = f"In {len(results)} draws, row {row} got its results in the wrong shares."
             raise Mistake(problem, *tables)
         alike = [a == b for a, b in zip(results[::2], results[1::2], strict=True)]
-        share, chance = sum(alike) / len(alike), sum(p * p for p in own.values())
+        share, chance = sum(alike) / len(alike), sum(p * p for p in expected.values())
         if _surprising(share, chance, len(alike)):
             raise Mistake(
                 "The rows of a batch are not drawn independently.",

@@ -85,18 +85,18 @@ def _colab_cell(assignment: Assignment) -> nbformat.NotebookNode:
 
 
 def _cells(assignment: Assignment) -> Iterator[Cell]:
-    own, shared = _prose(f"genpapers.course.{assignment.name}"), _prose("genpapers.course")
+    prose, shared = _prose(f"genpapers.course.{assignment.name}"), _prose("genpapers.course")
     names = {"file": answers_file(assignment.name), "notebook": NOTEBOOK, "written": WRITTEN}
     shared = {part: Template(text).substitute(names) for part, text in shared.items()}
-    yield f"# {assignment.title}\n\n{own['opening']}\n\n{_overview(assignment)}", ""
+    yield f"# {assignment.title}\n\n{prose['opening']}\n\n{_overview(assignment)}", ""
     yield shared["working"], OPENING_CODE
-    yield own["conventions"], ""
+    yield prose["conventions"], ""
     for number, exercise in enumerate(assignment.exercises, 1):
-        text = own.get(exercise.name) or textwrap.dedent(exercise.text).strip()
+        text = prose.get(exercise.name) or textwrap.dedent(exercise.text).strip()
         yield _section(number, exercise, text), f'work.check("{exercise.name}")'
-    yield f"## The experiment\n\n{own['experiment']}\n\n{shared['running']}", "work.experiment()"
+    yield f"## The experiment\n\n{prose['experiment']}\n\n{shared['running']}", "work.experiment()"
     question = f"## The written question\n\n*{WRITTEN_POINTS} points.* {shared['writing']}"
-    yield f"{question}\n\n{own['question']}", ""
+    yield f"{question}\n\n{prose['question']}", ""
     yield shared["closing"], "work.check()"
 
 

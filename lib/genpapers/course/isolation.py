@@ -32,11 +32,11 @@ class _Stopped(Exception):
 def mark(source: Source, checks: Sequence[Check], seconds: float = SECONDS) -> Marks:
     """Run each check on a file. A step that stops the process fails, and the others go on."""
     by_name = {check.name: check for check in checks}
-    found: dict[str, str | None] = {}
+    outcomes: dict[str, str | None] = {}
     skipped: dict[int, str] = {}
     problems: dict[str, str] = {}
     written = ""
-    while todo := [check for check in checks if check.name not in found]:
+    while todo := [check for check in checks if check.name not in outcomes]:
         kind = ""
         try:
             with contextlib.closing(_messages((source, todo, skipped), seconds)) as messages:
@@ -44,19 +44,23 @@ def mark(source: Source, checks: Sequence[Check], seconds: float = SECONDS) -> M
                     if kind == "loaded":
                         problems, written = detail
                     elif kind == "mark":
-                        found.update([detail])
-                        if len(found) == len(checks):
+                        outcomes.update([detail])
+                        if len(outcomes) == len(checks):
                             break
         except _Stopped as stopped:
             if kind == "trial":
                 name, index = detail
-                found[name] = feedback(by_name[name].trials[index], Mistake(str(stopped)))
+                outcomes[name] = feedback(by_name[name].trials[index], Mistake(str(stopped)))
             elif kind == "line" and len(skipped) < MOST_SKIPPED:
                 skipped[detail] = str(stopped)
             else:
-                found = dict.fromkeys(by_name, f"The file could not be run. {stopped}") | found
-    marks = [Mark(check.name, check.points, found[check.name]) for check in checks]
-    return Marks(marks, [text for text in problems.values() if text not in found.values()], written)
+                outcomes = (
+                    dict.fromkeys(by_name, f"The file could not be run. {stopped}") | outcomes
+                )
+    marks = [Mark(check.name, check.points, outcomes[check.name]) for check in checks]
+    return Marks(
+        marks, [text for text in problems.values() if text not in outcomes.values()], written
+    )
 
 
 def _messages(task: tuple[Any, ...], seconds: float) -> Generator[tuple[str, Any], None, None]:

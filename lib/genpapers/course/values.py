@@ -90,8 +90,8 @@ def _difference(got: Any, expected: Any, values: bool, what: str) -> str | None:
         if len(got) != len(expected):
             return f"{what} should have length {len(expected)}, not {len(got)}"
         pairs = enumerate(zip(got, expected, strict=True))
-        found = (_difference(g, e, values, f"item {at} of {what}") for at, (g, e) in pairs)
-        return next(filter(None, found), None)
+        differences = (_difference(g, e, values, f"item {at} of {what}") for at, (g, e) in pairs)
+        return next(filter(None, differences), None)
     if isinstance(expected, float):
         if not isinstance(got, numbers.Real) and getattr(got, "ndim", None) != 0:
             return f"{what} should be a float, not {_kind(got)}"

@@ -22,14 +22,14 @@ class Workbook:
         self.folder = Path(folder).resolve()
         if not self.folder.is_dir():
             raise UserError(f"{folder} is no folder. Give the one that holds the assignment.")
-        found = [name for name in NAMES if (self.folder / answers_file(name)).is_file()]
-        if len(found) != 1:
+        present = [name for name in NAMES if (self.folder / answers_file(name)).is_file()]
+        if len(present) != 1:
             raise UserError(
                 f"{self.folder} should hold exactly one of {', '.join(map(answers_file, NAMES))}; "
-                f"it holds {len(found)}. `genpapers assignment make` writes such a folder."
+                f"it holds {len(present)}. `genpapers assignment make` writes such a folder."
             )
-        self.assignment = find(found[0])
-        self.file = self.folder / answers_file(found[0])
+        self.assignment = find(present[0])
+        self.file = self.folder / answers_file(present[0])
 
     def check(self, *names: str, seconds: float = isolation.SECONDS) -> Marks:
         """Mark the exercises with these names, or all of them."""

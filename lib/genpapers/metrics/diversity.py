@@ -22,14 +22,14 @@ def repeated_ngrams(text: Text, n: int) -> tuple[int, int]:
     >>> repeated_ngrams("ababa", 2)
     (2, 4)
     """
-    found = ngrams(text, n)
-    return len(found) - len(set(found)), len(found)
+    grams = ngrams(text, n)
+    return len(grams) - len(set(grams)), len(grams)
 
 
 def distinct(texts: Sequence[Text], n: int) -> float:
     """Return distinct-n: different n-grams over all n-grams, pooled over the texts."""
-    found = [ngram for text in texts for ngram in ngrams(text, n)]
-    return len(set(found)) / max(len(found), 1)
+    grams = [ngram for text in texts for ngram in ngrams(text, n)]
+    return len(set(grams)) / max(len(grams), 1)
 
 
 def self_bleu(texts: Sequence[Text]) -> list[float]:
@@ -45,8 +45,8 @@ def self_bleu(texts: Sequence[Text]) -> list[float]:
         counts = [Counter(ngrams(text, order + 1)) for text in texts]
         largest: dict[tuple, int] = {}
         second: dict[tuple, int] = {}
-        for own in counts:
-            for ngram, count in own.items():
+        for counter in counts:
+            for ngram, count in counter.items():
                 best = largest.get(ngram, 0)
                 if best:
                     second[ngram] = max(second.get(ngram, 0), min(best, count))
@@ -56,12 +56,12 @@ def self_bleu(texts: Sequence[Text]) -> list[float]:
 
     lengths = Counter(map(len, texts))
     scores = []
-    for text, found in zip(texts, matches, strict=True):
+    for text, matched in zip(texts, matches, strict=True):
         others = (n for n in lengths if n != len(text) or lengths[n] > 1)
         closest = min(others, key=lambda n: (abs(n - len(text)), n))
-        precisions = np.maximum(found, 0.1) / np.maximum(len(text) - np.arange(4), 1)
+        precisions = np.maximum(matched, 0.1) / np.maximum(len(text) - np.arange(4), 1)
         brevity = math.exp(min(0, 1 - closest / max(len(text), 1)))
-        scores.append(float(brevity * precisions.prod() ** 0.25) if found[0] else 0.0)
+        scores.append(float(brevity * precisions.prod() ** 0.25) if matched[0] else 0.0)
     return scores
 
 

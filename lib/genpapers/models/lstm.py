@@ -12,12 +12,12 @@ class BidirectionalLSTM(nn.Module):
         self.rightward = nn.LSTM(width, width, batch_first=True)
         self.leftward = nn.LSTM(width, width, batch_first=True)
 
-    def forward(self, rightward: Tensor, leftward: Tensor, real: Tensor) -> Tensor:
+    def forward(self, rightward: Tensor, leftward: Tensor, is_token: Tensor) -> Tensor:
         """Turn each direction's inputs, (batch, time, width), into (batch, time, 2 width).
 
-        `real` is (batch, time), and false for padding.
+        `is_token` is (batch, time), and false for padding.
         """
         # Mirror each row within its own length, so that padding comes last in both directions.
-        mirror = (real.sum(1, keepdim=True) - real.cumsum(1))[..., None].expand_as(leftward)
+        mirror = (is_token.sum(1, keepdim=True) - is_token.cumsum(1))[..., None].expand_as(leftward)
         leftward = self.leftward(leftward.gather(1, mirror))[0].gather(1, mirror)
         return torch.cat([self.rightward(rightward)[0], leftward], dim=-1)

@@ -69,10 +69,10 @@ def _finished(
 
 def _trainings(like: Job, run: Run) -> list[tuple[int, Hardware]]:
     """Return the epochs and the hardware of the cached jobs of this kind, the longest first."""
-    found = set()
+    trainings = set()
     for path in run.cache.glob(f"{like.kind.lower()}-*/{cache.RESULT}"):
         with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged entry is no model
             settings = json.loads(path.read_bytes())["settings"]
-            found.add((int(settings["schedule"]["epochs"]), Hardware(**settings["hardware"])))
-    usable = (pair for pair in found if pair[1].device in ("cpu", run.hardware.device))
+            trainings.add((int(settings["schedule"]["epochs"]), Hardware(**settings["hardware"])))
+    usable = (pair for pair in trainings if pair[1].device in ("cpu", run.hardware.device))
     return sorted(usable, key=lambda pair: (-pair[0], pair[1].device, pair[1].precision))

@@ -198,7 +198,9 @@ def _called_from_outside(class_: type) -> list[str]:
     return [
         name
         for name, member in vars(class_).items()
-        if isinstance(member, _METHODS) and (name.startswith("__") or name in foreign)
+        if isinstance(member, _METHODS)
+        and (name.startswith("__") or name in foreign)
+        and not name.startswith("__annotate")  # annotations, from Python 3.14 on
     ]
 
 

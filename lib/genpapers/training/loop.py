@@ -135,7 +135,8 @@ def fit(
 
 
 def loss_of(model: Any) -> Callable[..., dict[str, Tensor]]:
-    """Return a model's `loss` as a function of the progress and a batch, whether it uses both."""
-    if "progress" in inspect.signature(model.loss).parameters:
-        return lambda progress, *batch: model.loss(*batch, progress=progress)
-    return lambda _, *batch: model.loss(*batch)
+    """Return a model's `loss` as a function of the progress and a batch, which `fit` calls."""
+    loss = model.loss
+    if "progress" in inspect.signature(loss).parameters:
+        return lambda progress, *batch: loss(*batch, progress=progress)
+    return lambda _, *batch: loss(*batch)
