@@ -107,6 +107,13 @@ def test_a_folder_without_a_ledger_stays_usable(without_ledger):
         assert written.write(without_ledger, name, b"new").read_bytes() == b"new"
 
 
+def test_the_committed_reference_is_redrawn_and_gets_no_ledger(tmp_path, monkeypatch):
+    monkeypatch.setitem(written.REFERENCES, "main", tmp_path)
+    (claim(tmp_path) / "index.html").write_bytes(b"as git left it")
+    assert written.write(tmp_path, "index.html", b"new").read_bytes() == b"new"
+    assert not (tmp_path / written.LEDGER).exists()
+
+
 def test_a_users_notebook_is_kept_in_a_folder_without_a_ledger(without_ledger):
     write_atomically(without_ledger / NOTEBOOK[0], (NOTEBOOKS / "04_blm.ipynb").read_bytes())
     assert_refused(without_ledger, NOTEBOOK[0], "run", "--profile", "reference")

@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 
 from genpapers.errors import UserError
-from genpapers.files import REFERENCE, sha256, write_atomically
+from genpapers.files import REFERENCES, sha256, write_atomically
 
 LEDGER = "genpapers-files.json"
 PARAMETERS = "parameters.json"
@@ -34,7 +34,7 @@ def lock(folder: Path, name: str = "folder") -> BaseFileLock:
 
 def check(folder: Path, names: Iterable[str]) -> None:
     """Raise unless each of these files is absent, or is as we wrote it."""
-    if folder.is_relative_to(REFERENCE):  # the project's own, which git changes too
+    if folder in REFERENCES.values():  # the project's own, which git changes too
         return
     paths = {name: folder / name for name in names}
     present = {name: _checksum(path) for name, path in paths.items() if _exists(path)}
@@ -69,7 +69,7 @@ def remove(folder: Path, name: str) -> None:
 
 def enter(folder: Path, checksums: dict[str, list[str]]) -> None:
     """Add files to the folder's ledger, and start one if there is none. Hold the folder's lock."""
-    if not folder.is_relative_to(REFERENCE):
+    if folder not in REFERENCES.values():
         content = json.dumps(_ledger(folder) | checksums, indent=1, sort_keys=True)
         write_atomically(folder / LEDGER, f"{content}\n".encode())
 
