@@ -5,9 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 
 def torchrun(*arguments, **environment):
     """Run a script, or `-m` and a module; return the finished process."""
+    if sys.platform == "win32":
+        pytest.skip("the loopback interface has no fixed name on Windows")
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     paths = [str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
