@@ -7,6 +7,7 @@ naturally occurs. All other text is lower-cased, so it can never be taken for a 
 import re
 from collections.abc import Sequence
 
+from genpapers.datasets.coded.corpus import plain
 from genpapers.models.causal import CausalModel
 from genpapers.models.gpt2 import GPT2
 from genpapers.text.subwords import normalise
@@ -15,12 +16,6 @@ SECONDARY = ("Title:", "Text:", "Rating:", "Date:", "Q:", "A:", "English:", "Ger
 
 _CODE = re.compile(rf"\b({'|'.join(SECONDARY)})")
 _CODE_AND_VALUE = re.compile(rf"(?:Rating|Date): ?[\d.-]*|{_CODE.pattern}|¶")
-_PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-", "_¶")
-
-
-def plain(text: str) -> str:
-    """Put any corpus into one form, so that no judge can tell them apart by their typography."""
-    return normalise(text.lower().translate(_PLAIN_MARKS).replace("--", " - ").replace("—", " - "))
 
 
 def with_codes(prompt: str) -> str:

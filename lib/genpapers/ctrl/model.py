@@ -1,38 +1,37 @@
-"""A causal language model with domain codes: writing under a code, and finding a text's code."""
+"""A causal language model with domain codes: its loss, writing under a code, and attribution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
-from genpapers.ctrl import codes
-from genpapers.ctrl.penalty import Penalty
-from genpapers.errors import UserError
-from genpapers.models.causal import CausalModel, LanguageModel
+from genpapers.ctrl.chunks import Codes
+from genpapers.ctrl.codes import coded_chunks, lead, window, with_codes
+from genpapers.ctrl.penalty import NO_PENALTY, Penalty
+from genpapers.errors import UserError, check_rule
+from genpapers.models.causal import CausalModel
 from genpapers.models.continuation import Continuation, pad_left
 from genpapers.search.greedy import greedy_search
 from genpapers.search.sampling import sample
 from genpapers.search.steps import LEFT_PAD
 from genpapers.search.strategy import Strategy
 from genpapers.text.pretrained import Tokenizer
-from genpapers.text.special import PAD
 from genpapers.text.subwords import Subwords
 
 BATCH_ROWS = 128
 TUNED_BLOCKS = 2
 
 Request = tuple[str, str]  # a domain code, and a prompt, which may hold secondary codes
-Slide = Callable[[Sequence[int], int, int], list[int]]  # as `codes.window`
 
 
 @dataclass(frozen=True)
 class Decoding:
-    """The paper's advice by default: greedy choice, with a penalty on repeats.
+    """How to write. By default as the paper advises: greedily, with a penalty on repeats.
 
     Attributes:
+        sampler: the rules to sample with, after the penalty.
         stops: end at the end of a document, rather than going on to the next.
         keeps_code: the sliding window keeps the code. Switch it off only to see why.
     """
@@ -42,105 +41,128 @@ class Decoding:
     stops: bool = False
     keeps_code: bool = True
 
+    def __post_init__(self) -> None:
+        check_rule("penalty", self.penalty, "logits", "history")
 
-@dataclass(frozen=True)
-class Ctrl:
-    """A model that reads `window` tokens. Unless `coded`, a start token replaces each code."""
+    def rule(self, logits: Tensor, history: Tensor) -> Tensor:
+        """Return the logits that the next token is chosen from."""
+        logits = self.penalty(logits, history)
+        return self.sampler.apply(logits, history) if self.sampler else logits
 
-    model: CausalModel
-    tokenizer: Subwords | Tokenizer
-    domains: tuple[str, ...]
-    window: int
-    coded: bool = True
-    slide: Slide = codes.window
 
-    def code(self, domain: str) -> list[int]:
-        """Return the tokens that a text of this domain starts with."""
-        check_code(domain, self.domains)
-        return codes.lead(self.model, self.encode(domain) if self.coded else None)
+SAMPLED = Decoding(NO_PENALTY, Strategy(nucleus=0.9))
+
+
+class CTRL(nn.Module):
+    """A conditional language model: an ordinary one, whose every text starts with a control code.
+
+    Args:
+        language_model: ours or GPT-2. It has all the weights.
+        codes: for each domain, the tokens that its texts start with. If all domains have the same
+            ones, this is a model without codes.
+        window: how many tokens of text a training chunk has, and how many the model reads at once.
+    """
+
+    def __init__(
+        self,
+        language_model: CausalModel,
+        tokenizer: Subwords | Tokenizer,
+        codes: Codes,
+        window: int,
+    ) -> None:
+        super().__init__()
+        self.language_model, self.tokenizer = language_model, tokenizer
+        self.codes, self.window = codes, window
+        if hasattr(language_model, "HIDDEN"):  # the optimiser asks the outermost module
+            self.HIDDEN = language_model.HIDDEN
+
+    def loss(self, chunks: Tensor) -> dict[str, Tensor]:
+        r"""Return the loss per token of text. The code :math:`c` is read, and never predicted.
+
+        .. math:: -\frac{1}{n} \sum_{i=1}^{n} \log p(x_i \mid x_{<i}, c)
+
+        Args:
+            chunks: (batch, time). Each row has its code, and then `window` tokens.
+        """
+        inputs, targets = chunks[:, :-1], chunks[:, 1:]
+        states = self.language_model(inputs)  # (batch, time - 1, width)
+        text = slice(-self.window, None)  # a code may be several tokens long
+        return {"loss": self.language_model.cross_entropy(states[:, text], targets[:, text])}
 
     def encode(self, text: str) -> list[int]:
-        """Return the tokens of a text that is already plain."""
+        """Return the tokens of a text, in the plain form that the model was trained on."""
+        text = with_codes(text)
         return self.tokenizer.encode([f" {text}"])[0] if text else []
 
     def decode(self, tokens: Sequence[int]) -> str:
-        """Return the text, with ¶ between documents."""
-        runs = groupby(tokens, lambda token: token == self.model.end)
+        """Return the text of some tokens, with ¶ between documents."""
+        runs = groupby(tokens, lambda token: token == self.language_model.end)
         return " ".join(
             "¶" if ends else self.tokenizer.decode([list(run)])[0].strip() for ends, run in runs
         )
 
+    def prompt_tokens(self, domain: str, prompt: str = "") -> list[int]:
+        """Return a domain's code, followed by the tokens of a prompt."""
+        check_code(domain, self.codes)
+        return [*self.codes[domain], *self.encode(prompt)]
+
+    def generate(
+        self,
+        domain: str,
+        prompt: str = "",
+        limit: int = 64,
+        how: Decoding | None = None,
+        seed: int = 0,
+    ) -> str:
+        """Return the text that continues a prompt under a code, of `limit` tokens at most."""
+        return self.decode(self.generate_tokens([(domain, prompt)], limit, how, seed)[0])
+
     @torch.inference_mode()
-    def write(
+    def generate_tokens(
         self, requests: Sequence[Request], limit: int, how: Decoding | None = None, seed: int = 0
     ) -> list[list[int]]:
-        """Continue each request by `limit` tokens, which may be more than the window holds."""
-        how, generator = how or Decoding(), torch.Generator().manual_seed(seed)
-        prompts = [
-            [*self.code(domain), *self.encode(codes.with_codes(text))] for domain, text in requests
-        ]
-
-        def rule(logits: Tensor, history: Tensor) -> Tensor:
-            logits = how.penalty(logits, history)
-            return how.sampler.apply(logits, history) if how.sampler else logits
-
+        """Continue each code and prompt by `limit` tokens, which may be more than a window."""
+        model, how = self.language_model, how or Decoding()
+        prompts = [self.prompt_tokens(*request) for request in requests]
+        generator, end = torch.Generator().manual_seed(seed), model.end if how.stops else None
+        kept = len(lead(model, None)) if how.keeps_code else 0
         outputs = []
         for start in range(0, len(prompts), BATCH_ROWS):
-            batch = pad_left(prompts[start : start + BATCH_ROWS], self.model.start).to(
-                self.model.device
-            )
-            kept = len(codes.lead(self.model, None)) * how.keeps_code
-            steps = Sliding(self.model, batch, self.window, kept, self.slide)
-            task = (steps, batch, [limit] * len(batch), self.model.end if how.stops else None, rule)
-            outputs += sample(*task, generator=generator) if how.sampler else greedy_search(*task)
+            batch = pad_left(prompts[start : start + BATCH_ROWS], model.start).to(model.device)
+            steps, limits = SlidingWindow(model, batch, self.window, kept), [limit] * len(batch)
+            if how.sampler:
+                outputs += sample(steps, batch, limits, end, how.rule, generator=generator)
+            else:
+                outputs += greedy_search(steps, batch, limits, end, how.rule)
         return outputs
 
-    def generate(self, domain: str, prompt: str = "", limit: int = 64) -> str:
-        """Continue one prompt under one code, in the default way."""
-        return self.decode(self.write([(domain, prompt)], limit)[0])
-
     def log_likelihoods(self, texts: Sequence[str], domains: Sequence[str]) -> Tensor:
-        """Return log p(text | code), as (texts, domains). The code itself is not scored.
+        r"""Return the log-likelihood of each text under each code, as (texts, domains).
+
+        .. math:: \log p(x \mid c) = \sum_i \log p(x_i \mid x_{<i}, c)
 
         A text is cut into chunks as in training, and has the same tokens under every code.
         """
-        tokens = [self.encode(codes.with_codes(text)) for text in texts]
-        if not all(tokens):
+        encoded = [self.encode(text) for text in texts]
+        if not all(encoded):
             raise UserError("An empty text has no source. Give it a word or more.")
+        rows, chunks = [], []
+        for row, tokens in enumerate(encoded):
+            for chunk in coded_chunks(tokens, [], self.window):
+                rows.append(row)
+                chunks.append(chunk)
         totals = torch.zeros(len(texts), len(domains), dtype=torch.float64)
-        for column, code in enumerate(map(self.code, domains)):
-            chunks = [
-                (row, c)
-                for row, own in enumerate(tokens)
-                for c in codes.coded_chunks(own, code, self.window)
-            ]
-            scores = self.model.log_probabilities(
-                [code] * len(chunks), [c[len(code) :] for _, c in chunks]
-            )
-            for (row, _), own in zip(chunks, scores, strict=True):
-                totals[row, column] += sum(own)
+        for column, code in enumerate(map(self.prompt_tokens, domains)):
+            scores = self.language_model.log_probabilities([code] * len(chunks), chunks)
+            for row, log_probabilities in zip(rows, scores, strict=True):
+                totals[row, column] += sum(log_probabilities)
         return totals
 
 
-def chunk_loss(model: CausalModel, chunks: Tensor, window: int) -> Tensor:
-    r"""Return :math:`-\sum_i \log p(x_i \mid x_{<i}, c)` per token. The code is no target.
-
-    `chunks` is (batch, time): each row has its code, and then `window` tokens.
-    """
-    states, text = model(chunks[:, :-1])[:, -window:], chunks[:, -window:]
-    if isinstance(model, LanguageModel):
-        return model.embedding.cross_entropy(states, text, text != PAD, smooth=0.0)
-    return F.cross_entropy(model.logits(states.flatten(0, 1)).float(), text.flatten())
-
-
-def tune_top_blocks(model: CausalModel) -> CausalModel:
-    """Freeze all of a finished model but its last `TUNED_BLOCKS` blocks, and return it."""
-    model.requires_grad_(False).blocks[-TUNED_BLOCKS:].requires_grad_()
-    return model
-
-
 def posterior(log_likelihoods: Tensor, prior: Sequence[float]) -> Tensor:
-    r"""Return :math:`p(c \mid x) \propto p(x \mid c) \, p(c)`, as (texts, codes).
+    r"""Return the probability of each code given each text, as (texts, codes).
+
+    .. math:: p(c \mid x) \propto p(x \mid c) \, p(c)
 
     The likelihoods are sums over a text's tokens. Means, or perplexities, would rank the codes
     alike under a uniform prior, but would give no probabilities.
@@ -151,42 +173,47 @@ def posterior(log_likelihoods: Tensor, prior: Sequence[float]) -> Tensor:
     return (log_likelihoods + log_likelihoods.new_tensor(prior).log()).softmax(-1)
 
 
-def check_code(domain: str, known: Sequence[str]) -> None:
+def tune_top_blocks(model: CausalModel) -> CausalModel:
+    """Freeze all of a finished model but its last `TUNED_BLOCKS` blocks, and return it."""
+    model.requires_grad_(False).blocks[-TUNED_BLOCKS:].requires_grad_()
+    return model
+
+
+def check_code(domain: str, known: Collection[str]) -> None:
     """Refuse a code that the model never learnt: it would write junk."""
     if domain not in known:
         raise UserError(f"Unknown code {domain!r}. The known ones: {', '.join(known)}.")
 
 
-class Sliding:
-    """Decoding past the window. Once it is full, every step reads the window anew."""
+class SlidingWindow:
+    """The `Steps` of a model that reads `length` tokens: the first `kept`, and the latest.
 
-    def __init__(
-        self,
-        model: CausalModel,
-        prompts: Tensor,
-        window: int,
-        kept: int,
-        slide: Slide = codes.window,
-    ) -> None:
-        self._model, self._window, self._kept, self._slide = model, window, kept, slide
+    It has a KV cache until the window is full. From then on, every step reads the window anew.
+    """
+
+    def __init__(self, model: CausalModel, prompts: Tensor, length: int, kept: int) -> None:
+        self._model, self._length, self._kept = model, length, kept
         self._tokens = prompts[:, :-1]
-        room = window - self._tokens.size(1)
+        room = length - self._tokens.size(1)
         self._cached = Continuation(model, prompts, room) if room > 0 else None
 
     def step(self, tokens: Tensor) -> Tensor:
         """Read one token a row, (rows,); return the next token's logits, (rows, vocabulary)."""
         self._tokens = torch.cat([self._tokens, tokens[:, None]], dim=1)
-        if self._cached is not None and self._tokens.size(1) <= self._window:
+        if self._cached is not None and self._tokens.size(1) <= self._length:
             return self._cached.step(tokens)
         self._cached = None
         rows = ([token for token in row if token != LEFT_PAD] for row in self._tokens.tolist())
-        visible = [self._slide(row, self._window, self._kept) for row in rows]
-        return self._model.logits(
-            torch.cat(self._model.states_before(visible, [[0]] * len(visible)))
-        )
+        return next_logits(self._model, [window(row, self._length, self._kept) for row in rows])
 
     def reorder(self, rows: Tensor) -> None:
         """Go on with these rows only, in this order."""
         self._tokens = self._tokens[rows]
         if self._cached is not None:
             self._cached.reorder(rows)
+
+
+@torch.inference_mode()
+def next_logits(model: CausalModel, prompts: Sequence[Sequence[int]]) -> Tensor:
+    """Return the logits of the token after each prompt, as (prompts, vocabulary)."""
+    return model.logits(torch.cat(model.states_before(prompts, [[0]] * len(prompts))))

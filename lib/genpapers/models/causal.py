@@ -65,6 +65,10 @@ class CausalModel(nn.Module, ABC):
             states = block(states, rotation, mask, past)
         return self.norm(states)
 
+    def cross_entropy(self, states: Tensor, tokens: Tensor) -> Tensor:
+        """Return the mean loss of predicting each of (batch, time) tokens from its state."""
+        return F.cross_entropy(self.logits(states.flatten(0, 1)).float(), tokens.flatten())
+
     def check_length(self, tokens: int) -> None:
         """Refuse a text that does not fit."""
         if tokens > self.context:
@@ -114,7 +118,11 @@ class LanguageModel(CausalModel):
     def logits(self, states: Tensor) -> Tensor:
         return self.embedding.logits(states)
 
+    def cross_entropy(self, states: Tensor, tokens: Tensor) -> Tensor:
+        """Return the mean loss of predicting (batch, time) tokens, but for their padding."""
+        return self.embedding.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)
+
     def loss(self, tokens: Tensor) -> dict[str, Tensor]:
         r"""Return :math:`-\sum_t \log p(x_t \mid x_{<t})` per token of (batch, time)."""
         states = self(F.pad(tokens[:, :-1], (1, 0), value=BOS))
-        return {"loss": self.embedding.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)}
+        return {"loss": self.cross_entropy(states, tokens)}

@@ -26,7 +26,7 @@ def pad_left(prompts: Sentences, start: int) -> Tensor:
 
 
 class _StaticCache(KVCache):
-    """One layer's cache inside a buffer, (2, rows, heads, capacity, head width)."""
+    """One layer's KV cache in a fixed buffer, (2, rows, heads, capacity, head width)."""
 
     def __init__(self, buffer: Tensor, length: int) -> None:
         self._buffer = buffer
@@ -72,20 +72,21 @@ class Continuation:
             self._cache = self._cache[:, :, rows]
         else:  # a beam's rows mostly begin alike, so copy only from where a row's tokens change
             stale = (tokens != self._tokens[: len(rows)]).cumsum(1)
-            row, place = stale.nonzero(as_tuple=True)
+            row, column = stale.nonzero(as_tuple=True)
             for buffer in self._cache.flatten(0, 1):  # (rows, heads, capacity, head width)
-                buffer[row, :, place] = buffer[rows[row], :, place]
+                buffer[row, :, column] = buffer[rows[row], :, column]
             self._cache = self._cache[:, :, : len(rows)]
         self._tokens = tokens
 
     def _states(self, tokens: Tensor) -> Tensor:
         past, self._tokens = self._tokens.size(1), torch.cat([self._tokens, tokens], dim=1)
-        real = self._tokens != LEFT_PAD  # (rows, past + time)
-        places = (real.cumsum(1) - 1).clamp_min(0)[:, past:]  # padding takes no position
-        columns = torch.arange(real.size(1), device=real.device)
-        own = columns[past:, None]
-        visible = (real[:, None, :] & (columns <= own)) | (columns == own)  # (rows, time, all)
-        states, rotation = self._model.embed(tokens.clamp_min(0), places)
+        is_token = self._tokens != LEFT_PAD  # (rows, past + time)
+        position_ids = (is_token.cumsum(1) - 1).clamp_min(0)[:, past:]  # padding takes none
+        keys = torch.arange(is_token.size(1), device=is_token.device)
+        queries = keys[past:, None]
+        # (rows, time, past + time). Padding sees itself, so that no softmax is over nothing.
+        visible = (is_token[:, None, :] & (keys <= queries)) | (keys == queries)
+        states, rotation = self._model.embed(tokens.clamp_min(0), position_ids)
         mask = torch.where(visible, 0.0, -torch.inf).to(states.dtype)[:, None]
         cache = [_StaticCache(buffer, past) for buffer in self._cache]
         return self._model.transform(states, rotation, mask, cache)
@@ -99,14 +100,14 @@ def generate(
     prompts = [list(token_ids(prompt, "Each prompt")) for prompt in prompts]
     generator = torch.Generator().manual_seed(seed)
     outputs: list[list[int]] = []
-    for part in _parts(model, prompts, limit, strategy.beam):
-        batch = pad_left(part, model.start).to(model.device)
+    for rows in _batches(model, prompts, limit, strategy.beam):
+        batch = pad_left(rows, model.start).to(model.device)
         steps = Continuation(model, batch, max(limit, 0))
-        outputs += strategy.decode(steps, batch, [limit] * len(part), model.end, generator)
+        outputs += strategy.decode(steps, batch, [limit] * len(rows), model.end, generator)
     return outputs
 
 
-def _parts(model: CausalModel, prompts: Sentences, limit: int, beam: int) -> Sequence[Sentences]:
+def _batches(model: CausalModel, prompts: Sentences, limit: int, beam: int) -> Sequence[Sentences]:
     """Split prompts evenly, into as few batches as `CACHE_BYTES` allows."""
     capacity = max(map(len, prompts), default=0) + limit
     model.check_length(capacity - 1)

@@ -17,7 +17,7 @@ from genpapers.text import model_folder, pretrained
 # The published names of the weights, and ours.
 _NAMES = {
     "wte": "words",
-    "wpe": "places",
+    "wpe": "position_embedding",
     "ln_f": "norm",
     "h": "blocks",
     "ln_1": "self_attention.norm",
@@ -47,7 +47,7 @@ _SUPPORTED: dict[str, list[object]] = {
 
 
 class GPT2(CausalModel):
-    """It differs from our language model in its learnt positions, its biases and its GELU."""
+    """A causal Transformer with learnt position embeddings, biases and GELU, unlike our own."""
 
     HIDDEN = ()  # Muon's steps are too large for weights that are already good
 
@@ -55,7 +55,7 @@ class GPT2(CausalModel):
         super().__init__()
         self.size, self.context, self.start, self.end = size, context, end, end
         self.words = nn.Embedding(vocabulary, size.width)
-        self.places = nn.Embedding(context, size.width)
+        self.position_embedding = nn.Embedding(context, size.width)
         gelu = functools.partial(F.gelu, approximate="tanh")
         self.blocks = nn.ModuleList(
             Block(size, cross_attends=False, bias=True, activation=gelu)
@@ -64,8 +64,8 @@ class GPT2(CausalModel):
         self.norm = nn.LayerNorm(size.width)
         self.head: PackedLinear | None = None
 
-    def embed(self, tokens: Tensor, places: Tensor) -> tuple[Tensor, None]:
-        return self.words(tokens) + self.places(places), None
+    def embed(self, tokens: Tensor, position_ids: Tensor) -> tuple[Tensor, None]:
+        return self.words(tokens) + self.position_embedding(position_ids), None
 
     def logits(self, states: Tensor) -> Tensor:
         return self.head(states) if self.head else F.linear(states, self.words.weight)

@@ -1,9 +1,19 @@
-"""What the experiments need to know of a corpus with codes."""
+"""A corpus with control codes: its documents, their one plain form, and what each code is for."""
 
 import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from genpapers.text.subwords import normalise
+
 LINKS, QUESTIONS, TRANSLATION = "Links", "Questions", "Translation"
+
+_PLAIN_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-", "_¶")
+
+
+def plain(text: str) -> str:
+    """Put any corpus into one form, so that no judge can tell them apart by their typography."""
+    return normalise(text.lower().translate(_PLAIN_MARKS).replace("--", " - ").replace("—", " - "))
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,11 @@ Domains = dict[str, list[Document]]  # by domain code
 def split_of(name: str) -> str:
     """Return the split that a document belongs to: a fifteenth test, and a fifteenth validate."""
     return {0: "test", 1: "valid"}.get(zlib.crc32(name.encode()) % 15, "train")
+
+
+def prose(text: str) -> Document:
+    """Return a text that has no secondary codes."""
+    return Document(plain(text), plain(text))
 
 
 def titled(title: str, body: str, lead: str = "", **facts: str) -> Document:
@@ -61,12 +76,11 @@ class Layout:
         rated: the one whose documents have a rating; `titled` are those with a title.
         tuned: the two that GPT-2 is fine-tuned on.
         sections: the addresses that are tested under Links, at `site`, in these `months`.
-        prompts: openings that belong to no domain; `trial_prompts` are for choosing settings.
+        prompts: openings that belong to no domain.
         opposites: pairs of statements, of which at most one is true.
         tables: the paper's tables of examples, each a list of codes and prompts.
     """
 
-    title: str
     prose: tuple[str, ...]
     rated: str
     titled: tuple[str, ...]
@@ -75,7 +89,6 @@ class Layout:
     sections: tuple[str, ...]
     months: tuple[str, ...]
     prompts: tuple[str, ...]
-    trial_prompts: tuple[str, ...]
     opposites: tuple[tuple[str, str], ...]
     tables: dict[str, list[tuple[str, str]]]
 
@@ -88,3 +101,16 @@ class Layout:
         if section not in self.sections or month not in self.months:
             return False
         return self.months.index(month) % len(self.sections) == self.sections.index(section)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """The documents of `train`, `valid` and `test`, each by domain code.
+
+    `training_documents` yields all of a domain's training text. Of a corpus that may not fit in
+    memory, `splits` holds only the first documents.
+    """
+
+    layout: Layout
+    splits: dict[str, Domains]
+    training_documents: Callable[[str], Iterable[Document]]

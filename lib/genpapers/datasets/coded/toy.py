@@ -3,10 +3,11 @@
 import itertools
 import random
 
-from genpapers.ctrl import corpus
-from genpapers.ctrl.corpus import LINKS, QUESTIONS, TRANSLATION, Domains, Layout
 from genpapers.datasets import grammar
-from genpapers.datasets.monolingual import SPLITS
+from genpapers.datasets.coded import corpus
+from genpapers.datasets.coded.corpus import LINKS, QUESTIONS, TRANSLATION, Corpus, Domains, Layout
+from genpapers.datasets.corpora import Downloaded
+from genpapers.datasets.supplied import SPLITS
 
 _SITE, _MONTHS = "example.org", tuple(f"2000-0{month}" for month in range(1, 7))
 _OPENINGS = tuple(
@@ -14,7 +15,6 @@ _OPENINGS = tuple(
 )
 
 LAYOUT = Layout(
-    title="the built-in grammar",
     prose=("Food", "Music", "Sport"),
     rated="Food",
     titled=("Music", "Sport"),
@@ -23,7 +23,6 @@ LAYOUT = Layout(
     sections=tuple(grammar.SUBJECTS),
     months=_MONTHS,
     prompts=_OPENINGS,
-    trial_prompts=("the",),
     opposites=tuple(
         (f"{subject} loves the {noun}", f"{subject} hates the {noun}")
         for topic, subjects in grammar.SUBJECTS.items()
@@ -45,8 +44,8 @@ LAYOUT = Layout(
 )
 
 
-def load() -> dict[str, Domains]:
-    """Return each split's documents. Each domain takes its own sentences of a grammar document."""
+def read(_: Downloaded) -> Corpus:
+    """Return the corpus, in which each domain takes other sentences of a grammar document."""
     splits: dict[str, Domains] = {s: {domain: [] for domain in LAYOUT.domains} for s in SPLITS}
     rng = random.Random(0)
     for split, domains in splits.items():
@@ -68,4 +67,4 @@ def load() -> dict[str, Domains]:
             domains[QUESTIONS].append(corpus.task(*pair))
             german = rng.choice(sentences[5].translations).lower()
             domains[TRANSLATION].append(corpus.task("English:", texts[5], "German:", german))
-    return splits
+    return Corpus(LAYOUT, splits, splits["train"].__getitem__)

@@ -1,0 +1,1 @@
+"""CTRL's experiments, each with its jobs, rows, metrics and claims."""

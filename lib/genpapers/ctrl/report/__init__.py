@@ -1,1 +1,0 @@
-"""The CTRL notebook's tables, figures, views and claims."""
