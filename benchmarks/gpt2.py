@@ -35,7 +35,9 @@ def rows(scratch: Path) -> Iterator[Row]:
     folder = pretrained.locate(pretrained.DISTILGPT2)
     converted = scratch / "distilgpt2"  # a folder of its own, since the converter empties it
     ctranslate2.converters.TransformersConverter(str(folder)).convert(str(converted), force=True)
-    openings = pretrained.Tokenizer(folder).encode(own[0] for own in wikitext.articles("test"))
+    openings = pretrained.Tokenizer(folder).encode(
+        article[0] for article in wikitext.articles("test")
+    )
     prompts = [ids[:PROMPT] for ids in openings if len(ids) >= PROMPT]
     makers = {
         "ours": partial(_ours, folder),
@@ -68,7 +70,7 @@ def _transformers(folder: Path) -> Callable:
     @torch.inference_mode()
     def write(prompts: Sentences, beam: int, p: float | None) -> Sentences:
         ids = torch.tensor(prompts)
-        found = model.generate(
+        written = model.generate(
             ids,
             attention_mask=torch.ones_like(ids),
             num_beams=beam,
@@ -77,7 +79,7 @@ def _transformers(folder: Path) -> Callable:
             pad_token_id=model.config.eos_token_id,
             **({} if p is None else {"do_sample": True, "top_p": p, "top_k": 0}),
         )
-        return found[:, PROMPT:].tolist()
+        return written[:, PROMPT:].tolist()
 
     return write
 
@@ -87,7 +89,7 @@ def _ctranslate2(folder: Path, converted: Path) -> Callable:
     model = ctranslate2.Generator(str(converted), intra_threads=threads, compute_type="float32")
 
     def write(prompts: Sentences, beam: int, p: float | None) -> Sentences:
-        found = model.generate_batch(
+        results = model.generate_batch(
             [[names[token] for token in prompt] for prompt in prompts],
             beam_size=beam,
             min_length=NEW,
@@ -95,6 +97,6 @@ def _ctranslate2(folder: Path, converted: Path) -> Callable:
             include_prompt_in_result=False,
             **({} if p is None else {"sampling_topp": p, "sampling_topk": 0}),
         )
-        return [result.sequences_ids[0] for result in found]
+        return [result.sequences_ids[0] for result in results]
 
     return write

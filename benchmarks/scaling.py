@@ -19,7 +19,6 @@ from genpapers.blm import paper as blm
 from genpapers.blm.likelihood import random_trajectories
 from genpapers.blm.search import fill
 from genpapers.ctrl import paper as ctrl
-from genpapers.ctrl.jobs import common
 from genpapers.datasets import monolingual, parallel
 from genpapers.decoding.brown import brown_clusters
 from genpapers.glat import paper as glat
@@ -92,12 +91,8 @@ def _npd(scratch: Path, count: int) -> Callable:
 
 def _attribution(scratch: Path, count: int) -> Callable:
     job = trained.planned(ctrl.PAPER, "ctrl_control", "ctrl")
-    trained.load(job.writers[0], scratch)
-    model, texts = (
-        common.load(trained.cache_in(scratch), job.writers[0], job.corpus),
-        _sentences(count),
-    )
-    return lambda: model.log_likelihoods(texts, model.domains)
+    model, texts = trained.load(job.models[0], scratch), _sentences(count)
+    return lambda: model.log_likelihoods(texts, list(model.codes))
 
 
 # Each function prepares an input of some size, and returns the work on it.

@@ -55,10 +55,12 @@ if "google.colab" in sys.modules:
     sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
 
 # %% tags=["parameters"]
+# Parameters. After changing one, run this cell and the next.
 profile = "demo"  # demo, reference, quick, full or paper
 experiments = None  # "all", or names such as "ctrl_gpt2"; None for the profile's own
 seeds = None  # how many seeds
 epochs = None
+training_steps = None  # in place of epochs, to try out a machine
 device = "auto"  # cpu, cuda or mps
 precision = "auto"  # float32 or bfloat16
 reference = None  # the records to compare with: main, or a results folder
@@ -75,12 +77,17 @@ own_coded = None  # a table or a folder of your own texts with their codes, for 
 import torch
 
 from genpapers import own
-from genpapers.ctrl import codes, model, penalty
-from genpapers.ctrl.report import examples, play, plots, tables
-from genpapers.ctrl.report.notebook import REPORT
+from genpapers.ctrl import codes, penalty, plots, views
+from genpapers.ctrl.model import CTRL, posterior, tune_top_blocks
+from genpapers.ctrl.paper import PAPER
 from genpapers.report.lab import Lab
 
-lab = Lab(REPORT, globals())
+lab = Lab(
+    PAPER, profile=profile, experiments=experiments, seeds=seeds, epochs=epochs,
+    training_steps=training_steps, device=device, precision=precision, reference=reference,
+    out=out, force=force, thetas=thetas, code=code, prompt=prompt, sentence=sentence, gpt2=gpt2,
+    own_coded=own_coded,
+)  # fmt: skip
 lab.cost()
 
 # %% [markdown]
@@ -96,7 +103,7 @@ lab.cost()
 # text where they belong.
 
 # %%
-lab.code(codes.coded_chunks, codes.window, model.chunk_loss)
+lab.code(codes.coded_chunks, codes.window, CTRL.loss)
 
 # %% [markdown]
 # The codes cost no labelling, since they come from what the data already says about itself.
@@ -114,29 +121,88 @@ lab.code(codes.coded_chunks, codes.window, model.chunk_loss)
 # All of it is lower-cased alike, and no document is under two codes. (The `demo` has the grammar's
 # three topics in place of the first six.)
 #
+# ### Train one yourself
+#
+# `CTRL` is an `nn.Module` around an ordinary language model, and adds no weight to it. Here is a small
+# one for the built-in grammar, whose sentences are about food, music or sport. Each code is one token.
+
+# %% tags=["hands-on"]
+from genpapers import ctrl
+
+torch.manual_seed(0)
+data = ctrl.data("grammar", vocabulary=520, window=48)
+size = ctrl.Size(width=48, heads=4, feed_forward=64, encoder_layers=0, decoder_layers=2)
+language_model = ctrl.LanguageModel(len(data.tokenizer), size)
+model = ctrl.CTRL(language_model, data.tokenizer, data.codes, window=48)
+print(model.codes, model, sep="\n")
+
+# %% [markdown]
+# A batch mixes the domains. Each row is a code and 48 tokens, wherever in a document they happen to
+# begin. A ¶ is the end of a document.
+
+# %% tags=["hands-on"]
+[chunks] = next(data.batches(1024))
+print(tuple(chunks.shape))
+for chunk in chunks[:4].tolist():
+    print(f"[{model.decode(chunk[:1])}]", model.decode(chunk[1:22]), "...")
+
+# %% [markdown]
+# One step of training is the loss, its gradient, and an update. It is the step of any language model.
+
+# %% tags=["hands-on"]
+optimiser = torch.optim.AdamW(model.parameters(), lr=1e-2)
+loss = model.loss(chunks)["loss"]
+print(f"before: {loss.item():.2f}")
+
+loss.backward()
+optimiser.step()
+optimiser.zero_grad()
+
+print(f"after:  {model.loss(chunks)['loss'].item():.2f}")
+
+# %% [markdown]
+# `fit` repeats that step over the whole corpus, with a learning rate that rises and then falls. It is
+# the loop under every experiment here, and this call takes a few seconds.
+
+# %% tags=["hands-on"]
+from genpapers.training import Schedule, fit
+
+fit(model, data, Schedule(epochs=4, batch_tokens=1024, rate=2e-2)).plot()
+
+# %% [markdown]
+# Now give it the same two words under three codes. Only the first token differs.
+
+# %% tags=["hands-on"]
+for domain in ("Food", "Music", "Sport"):
+    print(f"[{domain}] today the", model.generate(domain, "today the", limit=24))
+
+# %% [markdown]
 # ## 2. What does it write?
 #
+# `lab.run` trains such a model on the profile's corpus, and keeps it. Afterwards, `lab.model("ctrl")`
+# gives it to you as a module, to write with or to train further, and `lab.data("ctrl")` its chunks.
+#
 # These are the paper's Tables 1 to 5. The prompts were fixed before training, and each is continued
-# once, greedily with the penalty of section 4. A ¶ is the end of a document.
+# once, greedily with the penalty of section 4.
 #
 # **One prompt under two codes.** The paper's prompt is "A knife". Our reviews are of clothes and never
 # mention a knife, so we add a prompt that both domains know.
 
 # %%
 lab.run("ctrl_codes")
-lab.view("ctrl_codes", examples.table("prompt"))
+lab.view("ctrl_codes", views.examples("prompt"))
 
 # %% [markdown]
 # **No prompt at all.** The code steers even the first word.
 
 # %%
-lab.view("ctrl_codes", examples.table("no_prompt"))
+lab.view("ctrl_codes", views.examples("no_prompt"))
 
 # %% [markdown]
 # **A rating.** Beside the two examples is the share of samples that a classifier finds positive.
 
 # %%
-lab.view("ctrl_codes", examples.table("rating"))
+lab.view("ctrl_codes", views.examples("rating"))
 lab.plot(plots.RATINGS)
 lab.verdict(3)
 
@@ -145,8 +211,8 @@ lab.verdict(3)
 # combinations of section and month out of the training data.
 
 # %%
-lab.view("ctrl_codes", examples.table("address"))
-lab.table(tables.ADDRESSES, "section", "wrong_date")
+lab.view("ctrl_codes", views.examples("address"))
+lab.table("ctrl_addresses", "section", "wrong_date")
 lab.verdict(4)
 
 # %% [markdown]
@@ -155,9 +221,9 @@ lab.verdict(4)
 # **Predict:** which will win in the mix, the domain code or the template?
 
 # %%
-lab.view("ctrl_codes", examples.table("task"))
-lab.view("ctrl_codes", examples.table("mixing"))
-lab.table(tables.TASKS, "brief", "answer_f1", "german", "bleu", "domain")
+lab.view("ctrl_codes", views.examples("task"))
+lab.view("ctrl_codes", views.examples("mixing"))
+lab.table("ctrl_tasks", "brief", "answer_f1", "german", "bleu", "domain")
 
 # %% [markdown]
 # Read the last row with care. The language is judged up to the first document's end, and the domain
@@ -172,13 +238,13 @@ lab.verdict(5, 6)
 # itself (section 5). What happens when you choose one that it speaks against?
 
 # %%
-lab.play(play.STEERING)
+lab.play(views.STEERING)
 
 # %% [markdown]
 # Without a kernel, give your own by running with `-p code Horror -p prompt "The door"`.
 
 # %%
-lab.view("ctrl_codes", examples.table("own"))
+lab.view("ctrl_codes", views.examples("own"))
 
 # %% [markdown]
 # We do not replicate these kinds of code: `Books`, `News`, `Explain` and `multilingual`; the 45
@@ -198,9 +264,9 @@ lab.view("ctrl_codes", examples.table("own"))
 
 # %%
 lab.run("ctrl_control")
-lab.view("ctrl_control", examples.shares)
-lab.table(tables.COST, "steps", "parameters")
-lab.table(tables.CONTROL, "accuracy", "fluency", "distinct_1", "distinct_2", "distinct_3")
+lab.view("ctrl_control", views.shares)
+lab.table("ctrl_cost", "steps", "parameters")
+lab.table("control", "accuracy", "fluency", "distinct_1", "distinct_2", "distinct_3")
 lab.sketch(plots.CONTROL)
 lab.verdict(1, 2, 10)
 
@@ -235,15 +301,15 @@ lab.code(penalty.paper, penalty.sign_aware, penalty.log_softmax, penalty.by_leng
 logits, history = torch.tensor([[3.0, 2.6, 1.0]]), torch.tensor([[0]])
 print(f"no penalty: {logits.softmax(-1)[0, 0]:.4f}\n{'shift':12}{-10:>8}{0:>8}{10:>8}")
 for name, rule in penalty.RULES.items():
-    found = (rule(logits + shift, history, 1.2).softmax(-1)[0, 0] for shift in (-10, 0, 10))
-    print(f"{name:12}" + "".join(f"{p:8.4f}" for p in found))
+    first = (rule(logits + shift, history, 1.2).softmax(-1)[0, 0] for shift in (-10, 0, 10))
+    print(f"{name:12}" + "".join(f"{p:8.4f}" for p in first))
 
 # %% [markdown]
 # **Play:** the same on the model's own distribution. Under the paper's rule, lower the shift until the
 # penalty turns into a reward. Which of the other rules do not notice the shift at all?
 
 # %%
-lab.play(play.PENALTIES)
+lab.play(views.PENALTIES)
 
 # %% [markdown]
 # Now on our model. Rep-4 is the share of a continuation's 4-grams that have already occurred in it.
@@ -258,8 +324,8 @@ lab.verdict(7)
 # shifts a model of its own instead.)
 
 # %%
-lab.by_setting(tables.NEGATIVE_LOGITS, "rep4", "top_logit")
-lab.view("ctrl_penalty", examples.penalties)
+lab.by_setting("ctrl_negative_logits", "rep4", "top_logit")
+lab.view("ctrl_penalty", views.penalised_gpt2)
 lab.verdict(12)
 
 # %% [markdown]
@@ -272,9 +338,9 @@ lab.verdict(12)
 # The paper takes a uniform prior $p(c)$, since the data's own shares favour the large domains.
 
 # %%
-lab.code(model.posterior)
+lab.code(CTRL.log_likelihoods, posterior)
 lab.run("ctrl_attribution")
-lab.table(tables.ATTRIBUTION, "accuracy", "short_accuracy", "to_largest")
+lab.table("attribution", "accuracy", "short_accuracy", "to_largest")
 lab.sketch(plots.ATTRIBUTION)
 lab.verdict(8)
 
@@ -283,7 +349,7 @@ lab.verdict(8)
 # with `-p sentence "..."`.
 
 # %%
-lab.view("ctrl_attribution", examples.ranking)
+lab.view("ctrl_attribution", views.ranking)
 lab.verdict(9)
 
 # %% [markdown]
@@ -295,10 +361,10 @@ lab.verdict(9)
 # The first judge chooses between these two domains, so chance is a half.
 
 # %%
-lab.code(model.tune_top_blocks, codes.lead)
+lab.code(tune_top_blocks, codes.lead)
 lab.run("ctrl_gpt2")
-lab.table(tables.TUNING, "accuracy", "among_all", "distinct_2", "training_seconds")
-lab.view("ctrl_gpt2", examples.tuned)
+lab.table("ctrl_gpt2", "accuracy", "among_all", "distinct_2", "training_seconds")
+lab.view("ctrl_gpt2", views.tuned)
 
 # %% [markdown]
 # ## 7. Where we differ from the paper
@@ -347,7 +413,7 @@ if mine := lab.own("own_coded"):
 # 1. Find a sentence that moves from one source to another when you add a full stop:
 #    `./run_all.sh quick ctrl -p sentence "..."`. It trains nothing again.
 # 2. How strong can each rule get before the text falls apart? Try `-p thetas 2,4`.
-# 3. In `coded_chunks`, give the code to the first chunk alone. Predict the confusion matrix, then run
+# 3. In `coded_chunks`, put the code before the first chunk alone. Predict the confusion matrix, then run
 #    `./run_all.sh demo ctrl --out results/edited`. The cache notices the edit.
 #
 # **Then write it yourself.** `genpapers assignment make ctrl --out my_ctrl` makes an assignment with a

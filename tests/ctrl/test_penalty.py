@@ -47,11 +47,11 @@ def test_the_default_charges_for_the_longest_repeated_phrase(history):
             (n for n in range(1, len(text)) if tuple(text[-n:]) in ngrams(history, n)), default=0
         )
 
-    found = LOGITS - penalty.by_length(LOGITS, torch.tensor([history]), 1.2)
-    assert found[0] == pytest.approx([longest(token) for token in range(4)], abs=1e-5)
+    paid = LOGITS - penalty.by_length(LOGITS, torch.tensor([history]), 1.2)
+    assert paid[0] == pytest.approx([longest(token) for token in range(4)], abs=1e-5)
 
 
-@given(histories, st.sampled_from(list(RULES)))
+@given(histories, st.sampled_from(list(RULES.values())))
 def test_padding_is_never_penalized(history, rule):
     padded = torch.tensor([[LEFT_PAD] * 3 + history])
     assert torch.equal(
@@ -82,7 +82,11 @@ def test_the_default_breaks_a_loop_wherever_the_logits_lie(shift, margin):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"rule": "hf"}, "paper, sign_aware"), ({"theta": 0.8}, "theta must be")],
+    [
+        ({"rule": "paper"}, r"a function of \(logits, history, theta\)"),
+        ({"rule": penalty.seen}, "not 'seen'"),
+        ({"theta": 0.8}, "theta must be"),
+    ],
 )
 def test_a_bad_penalty_is_refused(settings, message):
     with pytest.raises(UserError, match=message):

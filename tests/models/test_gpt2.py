@@ -62,11 +62,11 @@ def peer_generate(peer, prompts, limit, **options):
     batch, end = pad_left(prompts, 0), peer.config.eos_token_id
     if options.get("num_beams", 1) > 1:
         options["early_stopping"] = "never"
-    found = peer.generate(
+    written = peer.generate(
         batch.where(batch >= 0, end), attention_mask=(batch >= 0).long(),
         max_new_tokens=limit, pad_token_id=end, do_sample=False, **options,
     )  # fmt: skip
-    return [row[: [*row, end].index(end)] for row in found[:, batch.size(1) :].tolist()]
+    return [row[: [*row, end].index(end)] for row in written[:, batch.size(1) :].tolist()]
 
 
 @torch.inference_mode()
@@ -98,11 +98,11 @@ def test_blocking_gives_the_same_tokens_as_generate(small, beam):
 def test_n_best_lists_match(small):
     ours, peer, prompts, _ = small
     batch = pad_left(prompts, 0)
-    found = beam_search(
+    beams = beam_search(
         Continuation(ours, batch, 9), batch, [9] * len(batch), END, width=4, n_best=4
     )
     expected = peer_generate(peer, prompts, 9, num_beams=4, num_return_sequences=4)
-    assert [output.tokens for outputs in found for output in outputs] == expected
+    assert [output.tokens for outputs in beams for output in outputs] == expected
     assert 9 in map(len, expected)
     assert min(map(len, expected)) < 9
 
@@ -145,6 +145,6 @@ def test_our_own_model_decodes_with_its_cache_as_it_scores_without():
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.4)
     batch = pad_left(prompts, model.start)
-    found = beam_search(Continuation(model, batch, 6), batch, [6] * 3, None, width=3, alpha=0)
-    scores = model.log_probabilities(prompts, [best.tokens for (best,) in found])
-    assert [best.score for (best,) in found] == pytest.approx(list(map(sum, scores)), abs=1e-4)
+    beams = beam_search(Continuation(model, batch, 6), batch, [6] * 3, None, width=3, alpha=0)
+    scores = model.log_probabilities(prompts, [best.tokens for (best,) in beams])
+    assert [best.score for (best,) in beams] == pytest.approx(list(map(sum, scores)), abs=1e-4)

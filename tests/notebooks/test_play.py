@@ -19,8 +19,8 @@ from genpapers.blm import search
 from genpapers.blm.model import BLM
 from genpapers.blm.report import play as blm
 from genpapers.ctrl import penalty
+from genpapers.ctrl import views as ctrl
 from genpapers.ctrl.profiles import SETUPS
-from genpapers.ctrl.report import play as ctrl
 from genpapers.decoding.report import play as decoding
 from genpapers.decoding.system import start
 from genpapers.glat.report import play as glat

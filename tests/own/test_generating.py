@@ -85,8 +85,8 @@ def test_every_decoder_and_rule_is_an_option(writer, model, command):
     for name, value in zip(RESHAPING, (1.5, 5, 0.9, 0.1, 0.9, 0.01, 0.01), strict=True):
         option = f"--{name.replace('_', '-')}"
         assert both([option, value], strategy=Strategy(**{name: value})) != greedy
-    for rule in RULES:
-        both(["--penalty", rule, "--theta", 3], penalty=Penalty(rule, 3))
+    for name, rule in RULES.items():
+        both(["--penalty", name, "--theta", 3], penalty=Penalty(rule, 3))
     both(["--beam", 4, "--alpha", 0.5, "--narrowing"], strategy=Strategy(4, 0.5, narrowing=True))
     both(["--block", 1, "--ban", "the"], strategy=Strategy(block=1), banned=["the"])
     assert both(["--samples", 2, "--seed", 5], samples=2, seed=5) != both(["--mbr", 4], mbr=4)

@@ -22,9 +22,9 @@ from genpapers.blm.model import BLM
 from genpapers.cli import papers
 from genpapers.cli.experiments import compute
 from genpapers.cli.main import main
-from genpapers.ctrl import corpus, supplied_corpus
 from genpapers.ctrl import profiles as ctrl
 from genpapers.datasets import grammar, parallel, supplied
+from genpapers.datasets.coded import supplied as coded_files
 from genpapers.decoding import profiles as decoding
 from genpapers.decoding.recurrent import Shape
 from genpapers.errors import UserError
@@ -90,7 +90,7 @@ def cut_down(setitem):
         },
         glat: {"size": TINY, "vocabulary": 400, "timed_sentences": 2},
         ctrl: {
-            "corpus": replace(ctrl.SETUPS["paper"].corpus, vocabulary=600),
+            "vocabulary": 600,
             "size": replace(TINY, decoder_layers=1),
             "schedule": replace(ctrl.SETUPS["paper"].schedule, batch_tokens=4 * 257, parts=2),
         },
@@ -205,7 +205,7 @@ def test_the_real_sizes_are_the_papers():
 
     translator, writer, filler = (module.SETUPS["paper"] for module in (glat, ctrl, blm))
     with torch.device("meta"):
-        assert 1630 < millions(LanguageModel(writer.corpus.vocabulary, writer.size)) < 1640
+        assert 1630 < millions(LanguageModel(writer.vocabulary, writer.size)) < 1640
         assert 60 < millions(GLAT.build(translator.vocabulary, translator.size)) < 66
         # Six layers of 4 d² for attention and 2 d f for the feed-forward part.
         encoder = BLM(10, filler.language[0].size).encoder
@@ -218,7 +218,6 @@ def test_the_real_sizes_are_the_papers():
 
 
 def test_every_missing_file_is_named_before_any_work_and_is_in_the_manual(supply, tmp_path):
-    supplied_corpus.layout.cache_clear()
     supply("wmt14")
     (tmp_path / "wmt14" / "test.de").unlink()
     with pytest.raises(UserError, match=r"wmt14/: test\.de;") as caught:
@@ -264,11 +263,11 @@ def test_unfit_pairs_are_counted_and_other_text_is_another_job(supply, tmp_path)
 
 
 def test_ctrl_trains_on_all_but_what_is_held_out(small, monkeypatch):
-    monkeypatch.setattr(supplied_corpus, "HELD_DOCUMENTS", 150)
-    monkeypatch.setattr(supplied_corpus, "load", supplied_corpus.load.__wrapped__)
-    splits, layout = supplied_corpus.load(), supplied_corpus.layout()
-    for domain in ("Reviews", corpus.LINKS):
-        trained = list(supplied_corpus.training_documents(domain))
+    monkeypatch.setattr(coded_files, "HELD_DOCUMENTS", 150)
+    corpus = coded_files.read(coded_files.FILES)
+    splits, layout = corpus.splits, corpus.layout
+    for domain in ("Reviews", "Links"):
+        trained = list(corpus.training_documents(domain))
         assert len(trained) > len(splits["train"][domain])
         assert not [d for d in splits["valid"][domain] + splits["test"][domain] if d in trained]
     assert not any(layout.withheld(d.facts["section"], d.facts["month"]) for d in trained)

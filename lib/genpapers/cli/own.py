@@ -207,11 +207,13 @@ def generate(
     device: Device = "auto",
 ) -> None:
     """Write under a code: greedily, unless a beam or a sampling rule is given."""
-    from genpapers.ctrl.penalty import Penalty
+    from genpapers.ctrl.penalty import RULES, Penalty
     from genpapers.own import Writer
+    from genpapers.runs.parameters import choice
     from genpapers.search.strategy import Strategy
 
-    how = (prompt, tokens, _gather(Strategy, context), Penalty(penalty, theta), samples, seed)
+    rule = RULES[choice("--penalty", penalty, list(RULES))]
+    how = (prompt, tokens, _gather(Strategy, context), Penalty(rule, theta), samples, seed)
     writer, drafter = Writer(model, device), Writer(draft, device) if draft else None
     chosen = writer.codes if code is None else (code,)
     for each in chosen:

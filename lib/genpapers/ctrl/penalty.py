@@ -47,8 +47,8 @@ def by_length(logits: Tensor, history: Tensor, theta: float) -> Tensor:
 
     .. math:: u'_i = u_i - 5 \, (\theta - 1) \, L_i
 
-    This rule is ours. A common word pays little, and the price of a loop keeps rising until the
-    model leaves it, however sure the model is.
+    :math:`L_i` is that phrase's length. This rule is ours. A common word pays little, and the price
+    of a loop keeps rising until the model leaves it, however sure the model is.
 
     >>> by_length(torch.zeros(1, 4), torch.tensor([[1, 2, 3, 1, 2]]), theta=1.2)
     tensor([[ 0., -1., -1., -3.]])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import torch
+from torch import nn
 
 from genpapers.backend.device import Hardware
 from genpapers.models.transformer import Size
@@ -47,6 +48,10 @@ class Task(ABC):
     @abstractmethod
     def build(self, size: Size) -> Any:
         """Return the model before training. Its `loss` takes a batch of those rows."""
+
+    def network(self, model: Any) -> nn.Module:
+        """Return the part of the trained model whose weights are saved: by default, all of it."""
+        return model
 
     def unknown_share(self, rows: Iterable[Sequence[int]]) -> float:
         """Return the share of these tokens that the vocabulary lacks. Subwords spell anything."""

@@ -179,7 +179,7 @@ def _finish(plan: Plan, model: Any, hardware: Hardware, out: Path) -> dict[str, 
         log.info("On validation: %s", ", ".join(f"{name} {x:.2f}" for name, x in scores.items()))
     report = plan.report | {"validation": {name: round(x, 4) for name, x in scores.items()}}
     settings = {"kind": task.kind, "key": plan.key, "size": asdict(plan.size), "report": report}
-    folder.save(out, model, plan.vocabulary, task.settings | settings)
+    folder.save(out, task.network(model), plan.vocabulary, task.settings | settings)
     plan.resume_file.unlink(missing_ok=True)
     folder.copy_report(out, report)
     return report

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from genpapers.backend.device import choose
 from genpapers.ctrl import codes
-from genpapers.ctrl.model import Sliding, check_code
+from genpapers.ctrl.model import SlidingWindow, check_code
 from genpapers.ctrl.penalty import Penalty
 from genpapers.decoding.mbr import minimum_bayes_risk
 from genpapers.decoding.speculative import speculate
@@ -45,24 +45,24 @@ class Writer:
 
     def __init__(self, model: File, device: str = "auto") -> None:
         hardware = choose(device)
-        weights, vocabulary, settings = folder.load(model, "ctrl")
+        saved = folder.load(model, "ctrl")
+        settings = saved.settings
         self.codes, self.report = tuple(settings["codes"]), settings["report"]
-        self._first_code, self._reads = settings["first_code"], settings["reads"]
+        self._first_code, self._window = settings["first_code"], settings["reads"]
         entries, size = self._first_code + len(self.codes), Size(**settings["size"])
-        self._never = list(range(self._first_code, entries))
+        self._forbidden = list(range(self._first_code, entries))
         self._model: CausalModel
         self._tokenizer: Subwords | Tokenizer
         if settings["gpt2"]:
             with torch.device("meta"):  # no random weights are needed
                 tuned = GPT2(entries, size, settings["gpt2"]["context"], settings["end"])
-            tuned.load_state_dict(weights, assign=True)
+            tuned.load_state_dict(saved.weights, assign=True)
             self._model = tuned.to(hardware.device).eval().fix()
-            self._tokenizer = Tokenizer(vocabulary)
+            self._tokenizer = Tokenizer(saved.vocabulary)
         else:
-            ours = LanguageModel(entries, size)
-            ours.load_state_dict(weights)
-            self._model, self._tokenizer = fix(ours.to(hardware.device)), Subwords(vocabulary)
-            self._never.append(UNK)
+            self._model = fix(saved.into(LanguageModel(entries, size)).to(hardware.device))
+            self._tokenizer = Subwords(saved.vocabulary)
+            self._forbidden.append(UNK)
 
     @torch.inference_mode()
     def generate(
@@ -120,7 +120,8 @@ class Writer:
 
         def write(start: list[int], limit: int, rows: int) -> list[list[int]]:
             batch = torch.tensor([start] * rows, device=self._model.device)
-            steps = Prefixes(Sliding(self._model, batch, self._reads, len(lead)), batch, rule)
+            window = SlidingWindow(self._model, batch, self._window, kept=len(lead))
+            steps = Prefixes(window, batch, rule)
             return strategy.decode(steps, batch, [limit] * rows, end, generator)
 
         outputs: list[list[int]] = []
@@ -142,9 +143,9 @@ class Writer:
         [given] = self._tokenizer.encode([normalise(as_text(prompt, "The prompt"))])
         if len(given) > MAX_TOKENS:
             raise UserError(f"The prompt has {len(given):,} tokens; the limit is {MAX_TOKENS:,}.")
-        if len(given) >= self._reads:
+        if len(given) >= self._window:
             log.warning("The prompt has %d tokens, and the model reads only its code and the "
-                        "latest, %d in all.", len(given), self._reads)  # fmt: skip
+                        "latest, %d in all.", len(given), self._window)  # fmt: skip
         return given
 
     def _spell(self, tokens: list[int]) -> str:
@@ -183,7 +184,7 @@ class Writer:
         def rule(logits: Tensor, history: Tensor) -> Tensor:
             # An end token is no repeat: a penalty on it would keep the text from ending.
             logits = penalty(logits, history.masked_fill(history == end, LEFT_PAD)).clone()
-            logits[:, self._never] = -torch.inf
+            logits[:, self._forbidden] = -torch.inf
             for *before, last in {*phrases, (end, end)}:
                 if (count := len(before)) <= history.size(1):
                     begun = history[:, history.size(1) - count :] == history.new_tensor(before)
@@ -206,13 +207,13 @@ class Writer:
                 "The draft has other tokens or codes than the model. Train both on the same text, "
                 "with the same --vocabulary."
             )
-        limit = min(limit, min(self._reads, draft._reads) - len(start))
+        limit = min(limit, min(self._window, draft._window) - len(start))
         if limit < 1:
             log.warning("The draft is not used, since the prompt fills the window.")
             return []
         prompt = torch.tensor([start], device=self._model.device)
-        readers = [_Ruled(each._model, prompt, limit, rules) for each in (self, draft)]
-        result = speculate(readers[0], readers[1], prompt, limit, GUESSES, generator)
+        target, drafter = (_Ruled(each._model, prompt, limit, rules) for each in (self, draft))
+        result = speculate(target, drafter, prompt, limit, GUESSES, generator)
         log.info("The model accepted %d of %d drafted tokens.", result.accepted, result.judged)
         return result.tokens
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from genpapers.backend.device import Hardware
-from genpapers.ctrl.model import chunk_loss, tune_top_blocks
+from genpapers.ctrl.model import CTRL, tune_top_blocks
 from genpapers.errors import UserError
 from genpapers.files import sha256
 from genpapers.models import gpt2
@@ -38,7 +38,7 @@ RECIPES = {
 }
 WINDOWS = {"tiny": 64, "small": 64, "large": 128}
 TUNING_TOKENS = {"tiny": 5000, "small": 100_000, "large": 10_000_000}
-GPT2_READS = 256  # it has learnt longer texts than our chunks, so it need not slide so soon
+GPT2_WINDOW = 256  # it has learnt longer texts than our chunks, so it need not slide so soon
 STARTS = {name.partition("/")[2]: name for name in pretrained.GPT2S}
 
 
@@ -63,16 +63,16 @@ def train_ctrl(
         code: `texts` is one plain file instead, all of which has this code.
     """
     options = options or Options()
-    task = Writing(options.size, columns, paragraphs, code)
+    task = CtrlTask(options.size, columns, paragraphs, code)
     if start is not None:
         if options.vocabulary:
             raise UserError("GPT-2 brings its own vocabulary, so leave --vocabulary out.")
         source = STARTS.get(str(start)) or str(Path(start).expanduser().as_posix())
-        task = Tuning(options.size, columns, paragraphs, code, pretrained.locate(source))
+        task = TuningTask(options.size, columns, paragraphs, code, pretrained.locate(source))
     return training.train(task, texts, valid, out, options)
 
 
-class Writing(Task):
+class CtrlTask(Task):
     """Trains our own language model on chunks of `window` tokens, each after its code."""
 
     kind, coded = "ctrl", True
@@ -98,25 +98,25 @@ class Writing(Task):
         return self.tokenizer.serialised
 
     def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[Row]:
-        leads = self._leads()
-        streams = {code: Chunks(self.window, self.settings["end"]) for code in leads}
+        codes = self._codes()
+        streams = {code: Chunks(self.window, self.settings["end"]) for code in codes}
         for number, (code, text) in examples:
             if code not in streams:
                 raise UserError(f"Validation, line {number}: no training text has the code {code}.")
             [tokens] = self.tokenizer.encode([text])
-            yield from ((leads[code] + chunk,) for chunk in streams[code].add(tokens))
+            yield from ((codes[code] + chunk,) for chunk in streams[code].add(tokens))
         for code, stream in streams.items():
-            yield from ((leads[code] + chunk,) for chunk in stream.rest())
+            yield from ((codes[code] + chunk,) for chunk in stream.rest())
 
-    def build(self, size: Size) -> CausalModel:
-        return LanguageModel(self.settings["first_code"] + len(self.settings["codes"]), size)
+    def build(self, size: Size) -> CTRL:
+        return CTRL(self._language_model(size), self.tokenizer, self._codes(), self.window)
 
-    def loss(self, model: CausalModel, *batch_and_progress: Tensor) -> dict[str, Tensor]:
-        return {"loss": chunk_loss(model, batch_and_progress[0], self.window)}
+    def network(self, model: CTRL) -> CausalModel:
+        return model.language_model
 
     def validation_loss(
         self,
-        model: CausalModel,
+        model: CTRL,
         valid: Sequence[Example],
         batch_tokens: int,
         most_batches: int,
@@ -126,7 +126,7 @@ class Writing(Task):
 
         Training's chunks would not do: they repeat text, and a repeat is easy to predict.
         """
-        leads, end, step = self._leads(), self.settings["end"], max(self.window - 1, 1)
+        codes, end, step = self._codes(), self.settings["end"], max(self.window - 1, 1)
         pieces = []  # a code, and tokens of which all but the first are predicted
         for _, (code, text) in valid:
             tokens = [end, *self.tokenizer.encode([text])[0], end]
@@ -135,24 +135,28 @@ class Writing(Task):
         prompts, texts, codes_read, room = [], [], set(), batch_tokens * most_batches
         for code, tokens in pieces:
             if room > 0 or code not in codes_read:
-                prompts.append([*leads[code], tokens[0]])
+                prompts.append([*codes[code], tokens[0]])
                 texts.append(tokens[1:])
                 codes_read.add(code)
                 room -= len(tokens) - 1
-        return -sum(map(sum, model.log_probabilities(prompts, texts))) / sum(map(len, texts))
+        scores = model.language_model.log_probabilities(prompts, texts)
+        return -sum(map(sum, scores)) / sum(map(len, texts))
 
     def score(
-        self, model: CausalModel, valid: Sequence[Example], loss: float, hardware: Hardware
+        self, model: CTRL, valid: Sequence[Example], loss: float, hardware: Hardware
     ) -> dict[str, float]:
         return {"perplexity": math.exp(min(loss, 100))}
 
-    def _leads(self) -> dict[str, list[int]]:
+    def _language_model(self, size: Size) -> CausalModel:
+        return LanguageModel(self.settings["first_code"] + len(self.settings["codes"]), size)
+
+    def _codes(self) -> dict[str, list[int]]:
         """Return the tokens that stand before each code's text."""
         numbered = enumerate(self.settings["codes"], self.settings["first_code"])
         return {code: [*self.before_code, token] for token, code in numbered}
 
 
-class Tuning(Writing):
+class TuningTask(CtrlTask):
     """Trains only the top blocks of a GPT-2, which then learn what each new token asks for."""
 
     def __init__(
@@ -167,7 +171,7 @@ class Tuning(Writing):
         self.settings = {
             "gpt2": {"context": model.context, "sha256": checksums},
             "end": model.end,
-            "reads": min(GPT2_READS, model.context),
+            "reads": min(GPT2_WINDOW, model.context),
             "first_code": len(model.words.weight),
         }
 
@@ -175,7 +179,7 @@ class Tuning(Writing):
         self.settings["codes"] = corpus.codes
         return self.tokenizer.serialised
 
-    def build(self, size: Size) -> CausalModel:
+    def _language_model(self, size: Size) -> CausalModel:
         """A code starts as the mean of its name's tokens, with noise to tell 1 from 2."""
         model = gpt2.load(self.start)
         words = model.words.weight.detach()

@@ -28,7 +28,7 @@ def chunk_cases() -> Iterator[Case]:
 def window_cases() -> Iterator[Case]:
     yield Case(
         [7, 11, 12, 13, 14], 3,
-        hint="Of the three places, the code takes one, and the latest two tokens the rest.",
+        hint="Of the three positions, the code takes one, and the latest two tokens the rest.",
     )  # fmt: skip
     yield Case([7, 11], 4, hint="A text that fits is read as it is, with its code only once.")
     yield Case([2, 7, 11, 12, 13], 4, 2, hint="The first `kept` tokens stay, however many that is.")
@@ -147,8 +147,8 @@ ASSIGNMENT = Assignment(
         ),
         Exercise(
             penalty.by_length, "A penalty on phrases", 23, 50, by_length_cases,
-            "For each place in the history, count how far the tokens before it match the tokens "
-            "at the end, and add 1. A token pays for the largest count among its places.",
+            "For each position in the history, count how far the tokens before it match the tokens "
+            "at the end, and add 1. A token pays for the largest count among its positions.",
         ),
     ),
     {"LEFT_PAD": LEFT_PAD},
