@@ -106,6 +106,12 @@ def test_chunks_are_whole_and_leave_no_token_out(lengths, window):
     assert all(neighbours.issuperset(itertools.pairwise(chunk)) for chunk in found)
 
 
+def test_an_unknown_penalty_is_refused_with_the_known_ones(writer, command):
+    error, lines = command("generate", writer, "--penalty", "hf")
+    assert "--penalty cannot be 'hf'. Choose from: paper, sign_aware" in error
+    assert not lines
+
+
 def test_gpt2_is_tuned_on_folders_and_then_needs_none_of_its_files(files, tmp_path, command):
     start, lines = tmp_path / "start", list(own.read_lines(files / "few/en"))
     tokenizer = tokenizers.ByteLevelBPETokenizer()

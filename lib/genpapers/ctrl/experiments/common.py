@@ -19,6 +19,8 @@ from genpapers.runs.claims import Measure
 from genpapers.runs.pretrained import Pretrained
 from genpapers.runs.records import Record
 from genpapers.runs.scores import BLACK, BLUE, Metric, Row
+from genpapers.text.pretrained import Tokenizer
+from genpapers.text.subwords import Subwords
 
 FAR, MOST = 30, 50
 FLUENCY_TEXTS = 48
@@ -49,12 +51,14 @@ def repetition(outputs: list[list[int]]) -> list[float]:
 def fluency(cache: Path, scorer: Scorer, texts: list[str]) -> dict[str, Any]:
     """Score an even sample of the texts, without their codes, under another language model."""
     model: CausalModel
+    tokenizer: Subwords | Tokenizer
     if isinstance(scorer, Pretrained):
-        model, encode = scorer.packed(cache), scorer.tokenizer(cache).encode
+        model, tokenizer = scorer.packed(cache), scorer.tokenizer(cache)
     else:
-        model, encode = scorer.load(cache).language_model, scorer.vocabulary.load(cache).encode
+        model, tokenizer = scorer.load(cache).language_model, scorer.vocabulary.load(cache)
     count = min(FLUENCY_TEXTS, len(texts))
-    tokens = encode([without_codes(texts[index * len(texts) // count]) for index in range(count)])
+    sample = (texts[index * len(texts) // count] for index in range(count))
+    tokens = tokenizer.encode(map(without_codes, sample))
     scores = model.log_probabilities([[]] * count, tokens)
     return {"nats": [round(-sum(text), 2) for text in scores], "tokens": list(map(len, tokens))}
 

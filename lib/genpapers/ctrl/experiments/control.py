@@ -59,7 +59,7 @@ class Control(Job):
         corpus = self.corpus.load()
         prompts = [p if self.prompted else "" for p in corpus.layout.prompts[: self.prompts]]
         models = itertools.cycle(packed_model(cache, job, self.domains) for job in self.models)
-        outputs, texts, words_by_domain = [], [], []
+        outputs, texts, words_by_domain = [], list[str](), []
         for index, (domain, model) in enumerate(zip(self.domains, models, strict=False)):
             requests, limit = [(domain, prompt) for prompt in prompts], self.skipped + JUDGED_TOKENS
             written = model.generate_tokens(requests, limit, self.how, 100 * self.seed + index)
