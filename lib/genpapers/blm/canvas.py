@@ -21,8 +21,8 @@ def hidden_beside(hidden: Tensor) -> tuple[Tensor, Tensor]:
     """
 
     def on_the_left(flags: Tensor) -> Tensor:
-        places = torch.arange(1, flags.size(1) + 1, device=flags.device)
-        run = places - (places * ~flags).cummax(1).values
+        positions = torch.arange(1, flags.size(1) + 1, device=flags.device)
+        run = positions - (positions * ~flags).cummax(1).values
         return F.pad(run, (1, -1))
 
     return on_the_left(hidden), on_the_left(hidden.flip(1)).flip(1)
@@ -64,8 +64,8 @@ def random_step(steps: Tensor) -> Tensor:
 
 def hide_at_random(tokens: Tensor) -> Tensor:
     """Show t of each sentence's n words, for a uniform t below n; return which are hidden."""
-    real = tokens != PAD
-    return (random_order(tokens) >= random_step(real.sum(1))) & real
+    is_word = tokens != PAD
+    return (random_order(tokens) >= random_step(is_word.sum(1))) & is_word
 
 
 def random_run(tokens: Tensor) -> Tensor:
@@ -73,5 +73,5 @@ def random_run(tokens: Tensor) -> Tensor:
     lengths = (tokens != PAD).sum(1)
     size = 1 + random_step(lengths.clamp(max=LONGEST_GAP))
     start = random_step(lengths - size[:, 0] + 1)
-    places = torch.arange(tokens.size(1), device=tokens.device)
-    return (start <= places) & (places < start + size)
+    positions = torch.arange(tokens.size(1), device=tokens.device)
+    return (start <= positions) & (positions < start + size)

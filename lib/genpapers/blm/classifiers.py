@@ -6,45 +6,65 @@ from torch import Tensor, nn
 
 from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.lstm import BidirectionalLSTM
+from genpapers.text.batches import Sentences, map_batches, pad
 from genpapers.text.special import PAD
 
+BATCH_TOKENS = 8192
 
-class Convolutional(nn.Module):
-    """The judge: filters over three words, and each filter's largest answer (Kim, 2014)."""
+
+class Classifier(nn.Module):
+    """Called on (batch, time) tokens, it returns each row's logit of being positive."""
 
     def __init__(self, vocabulary: int, width: int) -> None:
         super().__init__()
-        self.words = TiedEmbedding(vocabulary, width)
+        self.embedding = TiedEmbedding(vocabulary, width)
+
+    def loss(self, tokens: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """Return the cross-entropy of the (batch, 1) labels, of which 1 is positive."""
+        return {"loss": F.binary_cross_entropy_with_logits(self(tokens), labels[:, 0].float())}
+
+    @torch.inference_mode()
+    def logits(self, sentences: Sentences) -> list[float]:
+        """Return each sentence's logit of being positive; 0 for an empty one."""
+
+        def classify_rows(rows: list[int]) -> list[list[float]]:
+            batch = pad([sentences[row] for row in rows]).to(self.embedding.weight.device)
+            return self(batch)[:, None].tolist()
+
+        outputs = map_batches(classify_rows, list(map(len, sentences)), BATCH_TOKENS)
+        return [output[0] if output else 0.0 for output in outputs]
+
+
+class Convolutional(Classifier):
+    """The judge: filters over three words, and each filter's largest answer (Kim, 2014)."""
+
+    def __init__(self, vocabulary: int, width: int) -> None:
+        super().__init__(vocabulary, width)
         self.filters = nn.Linear(3 * width, 2 * width)
         self.output = nn.Linear(2 * width, 1)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Return the logit of being positive, for each row of (batch, time)."""
         windows = F.pad(tokens, (1, 1), value=PAD).unfold(1, 3, 1)
-        answers = self.filters(self.words(windows).flatten(2)).relu()
+        answers = self.filters(self.embedding(windows).flatten(2)).relu()
         return self.output((answers * (tokens != PAD)[..., None]).amax(1))[:, 0].float()
 
 
-class Attentive(nn.Module):
+class Attentive(Classifier):
     """A bidirectional LSTM, whose attention says which words carry the sentiment."""
 
     def __init__(self, vocabulary: int, width: int) -> None:
-        super().__init__()
-        self.words = TiedEmbedding(vocabulary, width)
+        super().__init__(vocabulary, width)
         self.lstm = BidirectionalLSTM(width)
         self.attention = nn.Sequential(nn.Linear(3 * width, width), nn.Tanh(), nn.Linear(width, 1))
         self.output = nn.Linear(width, 1)
 
     def weights(self, tokens: Tensor) -> Tensor:
         """Return the attention over the words of (batch, time)."""
-        inputs = self.words(tokens)
+        inputs = self.embedding(tokens)
         features = torch.cat([inputs, self.lstm(inputs, inputs, tokens != PAD)], dim=-1)
-        return (
-            self.attention(features)[..., 0]
-            .float()
-            .masked_fill(tokens == PAD, -torch.inf)
-            .softmax(-1)
-        )
+        scores = self.attention(features)[..., 0].float()
+        return scores.masked_fill(tokens == PAD, -torch.inf).softmax(-1)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Return the logit of being positive.
@@ -52,5 +72,5 @@ class Attentive(nn.Module):
         The attention weighs the words' own vectors. An LSTM's state can carry the sentiment to any
         later word, so attention over states need not rest on the words that should be masked.
         """
-        votes = self.output(self.words(tokens))[..., 0].float()
+        votes = self.output(self.embedding(tokens))[..., 0].float()
         return (self.weights(tokens) * votes).sum(1)

@@ -12,7 +12,7 @@ BUCKETS, RUN_WIDTH = 32_749, 32  # the runs are hashed into a table of this prim
 
 
 class LetterReader(nn.Module):
-    """Tells each place what an LSTM has read on its left, and another on its right.
+    """Tells each position what an LSTM has read on its left, and another on its right.
 
     A gap teaches a model only at its few letters, which is too slow for a laptop. So each LSTM
     also predicts its next known letter, everywhere, and sees its last few letters as one symbol.
@@ -28,9 +28,9 @@ class LetterReader(nn.Module):
 
     def forward(self, tokens: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Add both contexts to the (batch, time, width) inputs; also return the spelling loss."""
-        real, letters = tokens != PAD, tokens.masked_fill(tokens < FIRST_WORD, PAD)
+        unpadded, letters = tokens != PAD, tokens.masked_fill(tokens < FIRST_WORD, PAD)
         with_runs = (inputs + self._runs(letters, side) for side in (-1, 1))
-        rightward, leftward = (self.lstm(*with_runs, real) * real[..., None]).chunk(2, dim=-1)
+        rightward, leftward = (self.lstm(*with_runs, unpadded) * unpadded[..., None]).chunk(2, dim=-1)
         sides = F.pad(rightward, (0, 0, 1, -1)), F.pad(leftward, (0, 0, -1, 1))  # each stops short
         logits = torch.cat([head(side) for head, side in zip(self.next_letter, sides, strict=True)])
         spelling = F.cross_entropy(
@@ -39,7 +39,7 @@ class LetterReader(nn.Module):
         return inputs + 3 * self.join(torch.cat(sides, dim=-1)), spelling.nan_to_num()
 
     def _runs(self, letters: Tensor, side: int) -> Tensor:
-        """Embed the runs that start at each place and go to one side."""
+        """Embed the runs that start at each position and go to one side."""
         reach = max(RUNS)
         around = F.pad(letters, (reach, reach)).unfold(1, 2 * reach + 1, 1)
         codes = [torch.full_like(letters, 2 + side)]

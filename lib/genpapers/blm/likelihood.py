@@ -7,21 +7,23 @@ Sentences are (batch, time), padded on the right.
 """
 
 import math
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from genpapers.blm.canvas import random_order, random_step
-from genpapers.blm.model import AnyOrder
 from genpapers.errors import UserError
 from genpapers.text.special import PAD
+
+if TYPE_CHECKING:
+    from genpapers.blm.model import AnyOrder
 
 SCORING_TOKENS = 8192
 MOST_ENUMERATED = 16
 
 
-def naive_loss(model: AnyOrder, tokens: Tensor) -> Tensor:
+def naive_loss(model: "AnyOrder", tokens: Tensor) -> Tensor:
     r"""Draw an order and a step; return :math:`-\log n! - n \log p(a_t \mid c_t)`, as (batch,)."""
     n, order = (tokens != PAD).sum(1), random_order(tokens)
     t = random_step(n + model.stops)
@@ -44,21 +46,13 @@ def bound_loss(actions: Tensor, hidden: Tensor, n: Tensor, stops: bool = False) 
     return -torch.lgamma(n + 1) - (n + stops) * actions.sum(1) / hidden.sum(1).clamp_min(1)
 
 
-def efficient_loss(
-    model: AnyOrder,
-    tokens: Tensor,
-    hidden: Tensor | None = None,
-    bound_loss: Callable[[Tensor, Tensor, Tensor, bool], Tensor] = bound_loss,
-) -> Tensor:
-    """Score every action that could come next, since they all see the same canvas.
+def efficient_loss(model: "AnyOrder", tokens: Tensor, hidden: Tensor) -> Tensor:
+    """Score every action that could come next on one canvas, since one pass serves them all.
 
-    Its mean is that of `naive_loss`: minus the bound.
+    Over the canvases of `model.hide`, its mean is that of `naive_loss`: minus the bound.
     """
-    n = (tokens != PAD).sum(1)
-    if hidden is None:
-        hidden = (random_order(tokens) >= random_step(n + model.stops)) & (tokens != PAD)
     actions = model.action_log_probs(tokens, hidden, scored=hidden)
-    return bound_loss(actions, hidden, n, model.stops)
+    return bound_loss(actions, hidden, (tokens != PAD).sum(1), model.stops)
 
 
 def monte_carlo(trajectories: Tensor, n: int) -> Tensor:
@@ -71,7 +65,7 @@ def monte_carlo(trajectories: Tensor, n: int) -> Tensor:
 
 
 def random_trajectories(
-    model: AnyOrder, sentence: Tensor, orders: int, generator: torch.Generator
+    model: "AnyOrder", sentence: Tensor, orders: int, generator: torch.Generator
 ) -> Tensor:
     """Return log p(x, sigma) of one sentence, (n,), for each of several uniform orders."""
     n, steps = len(sentence), len(sentence) + model.stops
@@ -89,7 +83,16 @@ def sum_orders(actions: Tensor) -> float:
     `actions[s, j]`, of (2^n, n), is log p of writing word j on the canvas that shows the words
     whose bits are set in s. It means nothing where s already holds j.
     """
-    return _recur(actions, torch.logsumexp)
+    n = actions.size(1)
+    canvases, words = torch.arange(2**n), torch.arange(n)
+    shows = canvases[:, None] >> words & 1 == 1  # (2^n, n): whether S holds j
+    log_f = actions.new_zeros(2**n)
+    for size in range(1, n + 1):
+        now = canvases[shows.sum(1) == size]  # every S of this size, at once
+        before = now[:, None] ^ (1 << words)  # S - j, for each j that S holds
+        ways = log_f[before] + actions[before, words]
+        log_f[now] = ways.masked_fill(~shows[now], -torch.inf).logsumexp(1)
+    return float(log_f[-1])
 
 
 class Lattice:
@@ -99,18 +102,18 @@ class Lattice:
     `missing` are shown from the start.
     """
 
-    def __init__(self, model: AnyOrder, sentence: Tensor, missing: range | None = None) -> None:
-        places = list(range(len(sentence)) if missing is None else missing)
-        self.n = len(places)
+    def __init__(self, model: "AnyOrder", sentence: Tensor, missing: range | None = None) -> None:
+        positions = list(range(len(sentence)) if missing is None else missing)
+        self.n = len(positions)
         if self.n > MOST_ENUMERATED:
             raise UserError(
                 f"{self.n} words are too many to enumerate; the limit is {MOST_ENUMERATED}."
             )
         hidden = torch.zeros(2**self.n, len(sentence), dtype=torch.bool)
-        hidden[:, places] = torch.arange(2**self.n)[:, None] >> torch.arange(self.n) & 1 == 0
+        hidden[:, positions] = torch.arange(2**self.n)[:, None] >> torch.arange(self.n) & 1 == 0
         hidden = hidden.to(sentence.device)
         table = _score(model, sentence, hidden, hidden).cpu().double()
-        self.actions, self.stop = table[:, places], float(table[-1, -1])
+        self.actions, self.stop = table[:, positions], float(table[-1, -1])
 
     def exact(self) -> float:
         """Return log p(x)."""
@@ -118,7 +121,11 @@ class Lattice:
 
     def best_trajectory(self) -> float:
         """Return the largest log p(x, sigma), which is what a search looks for."""
-        return _recur(self.actions, torch.amax) + self.stop
+        actions, best = self.actions.tolist(), [0.0]  # of the ways to reach each canvas
+        for canvas in range(1, 2**self.n):
+            steps = ((canvas - 2**j, j) for j in range(self.n) if canvas >> j & 1)
+            best.append(max(best[before] + actions[before][j] for before, j in steps))
+        return best[-1] + self.stop
 
     def bound(self) -> float:
         """Return Jensen's bound. A share t! (n - t - 1)! / n! of the orders takes each action."""
@@ -134,21 +141,8 @@ class Lattice:
         return self.actions[bits.cumsum(-1) - bits, orders].sum(-1) + self.stop
 
 
-def _recur(actions: Tensor, combine: Callable[[Tensor, int], Tensor]) -> float:
-    n = actions.size(1)
-    canvases, bits = torch.arange(2**n), 1 << torch.arange(n)
-    holds = canvases[:, None] & bits > 0
-    reach = actions.new_zeros(2**n)
-    for size in range(1, n + 1):
-        now = canvases[holds.sum(1) == size]
-        before = now[:, None] ^ bits  # (canvases, n)
-        ways = reach[before] + actions[before, torch.arange(n)]
-        reach[now] = combine(ways.masked_fill(~holds[now], -torch.inf), 1)
-    return float(reach[-1])
-
-
 @torch.inference_mode()
-def _score(model: AnyOrder, sentence: Tensor, hidden: Tensor, scored: Tensor) -> Tensor:
+def _score(model: "AnyOrder", sentence: Tensor, hidden: Tensor, scored: Tensor) -> Tensor:
     rows = max(1, SCORING_TOKENS // len(sentence))
     parts = zip(hidden.split(rows), scored.split(rows), strict=True)
     return torch.cat([model.action_log_probs(sentence.expand_as(h), h, s) for h, s in parts])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from genpapers.blm.classifiers import Attentive
+from genpapers.blm.classifiers import BATCH_TOKENS, Attentive
 from genpapers.metrics.diversity import ngrams
 from genpapers.text.batches import Sentences, map_batches, pad
 
@@ -14,9 +14,9 @@ SALIENCE = 15
 
 
 class Markers:
-    """The n-grams that one sentiment uses far more than the other (Li et al., 2018).
+    r"""The n-grams that one sentiment uses far more than the other (Li et al., 2018).
 
-    An n-gram marks a sentiment if (count there + 1) / (count in the other + 1) exceeds 15.
+    .. math:: \frac{\text{count in this sentiment} + 1}{\text{count in the other} + 1} > 15
     """
 
     def __init__(self, sentences: Sentences, labels: Sequence[int]) -> None:
@@ -25,8 +25,8 @@ class Markers:
             for n in range(1, LONGEST_MARKER + 1):
                 counts[label].update(ngrams(sentence, n))
         self._of = [
-            {gram for gram, count in own.items() if count + 1 > SALIENCE * (other[gram] + 1)}
-            for own, other in (counts, counts[::-1])
+            {gram for gram, count in here.items() if count + 1 > SALIENCE * (there[gram] + 1)}
+            for here, there in (counts, counts[::-1])
         ]
 
     def mask(self, sentence: Sequence[int], label: int) -> list[bool]:
@@ -52,11 +52,11 @@ def attention_masks(
     Idle attention rests on punctuation, so the `marks` are never hidden.
     """
 
-    def mask_rows(rows: list[int]) -> Sentences:
+    def mask_rows(rows: list[int]) -> list[list[bool]]:
         batch = [sentences[row] for row in rows]
-        tokens = pad(batch).to(classifier.words.weight.device)
+        tokens = pad(batch).to(classifier.embedding.weight.device)
         weights = classifier.weights(tokens) * ~torch.isin(tokens, tokens.new_tensor(marks))
         pairs = zip(weights.tolist(), map(len, batch), strict=True)
-        return [[w > 1 / n or w == max(own) > 0 for w in own[:n]] for own, n in pairs]
+        return [[w > 1 / n or w == max(row) > 0 for w in row[:n]] for row, n in pairs]
 
-    return [list(map(bool, own)) for own in map_batches(mask_rows, list(map(len, sentences)), 8192)]
+    return map_batches(mask_rows, list(map(len, sentences)), BATCH_TOKENS)

@@ -3,19 +3,16 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from genpapers.blm.baselines.left_to_right import LSTM, TCN
+from genpapers.blm.baselines.left_to_right import LeftToRight, states_before
 from genpapers.blm.likelihood import monte_carlo, random_trajectories
 from genpapers.blm.model import AnyOrder
 from genpapers.models.causal import LanguageModel
 from genpapers.text.batches import pad
-from genpapers.text.special import BOS, PAD
+from genpapers.text.special import PAD
 
 ORDER_COUNTS = (1, 3, 10, 30, 100, 300, 1000)
-
-LeftToRight = LanguageModel | LSTM | TCN
 
 
 def spread_sample(sentences: list[list[int]], tokens: int) -> list[list[int]]:
@@ -29,11 +26,6 @@ def spread_sample(sentences: list[list[int]], tokens: int) -> list[list[int]]:
     return sentences
 
 
-def states_before(model: LeftToRight, tokens: Tensor) -> Tensor:
-    """Return the state from which a left-to-right model predicts each token of (batch, time)."""
-    return model(F.pad(tokens[:, :-1], (1, 0), value=BOS))
-
-
 def nats_by_orders(trajectories: Tensor, n: int) -> dict[str, float]:
     """Return the nats that m orders estimate. Every m uses all the orders, in groups of m."""
     nats = {}
@@ -45,7 +37,7 @@ def nats_by_orders(trajectories: Tensor, n: int) -> dict[str, float]:
 
 @torch.inference_mode()
 def score(
-    model: AnyOrder | LeftToRight, sentences: list[list[int]], orders: int, seed: int
+    model: AnyOrder | LeftToRight | LanguageModel, sentences: list[list[int]], orders: int, seed: int
 ) -> dict[str, Any]:
     """Return the `tokens` and the `nats` of each sentence.
 

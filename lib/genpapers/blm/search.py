@@ -47,10 +47,10 @@ class Canvas:
     def blanks(self) -> int:
         return sum(token < 0 for token in self.tokens)
 
-    def write(self, place: int, word: int, left: int, right: int, score: float) -> "Canvas":
+    def write(self, position: int, word: int, left: int, right: int, score: float) -> "Canvas":
         """Replace a blank by a word, with blanks of these sizes around it; 0 is no blank."""
         new = filter(None, (-left, word, -right))
-        tokens = (*self.tokens[:place], *new, *self.tokens[place + 1 :])
+        tokens = (*self.tokens[:position], *new, *self.tokens[position + 1 :])
         return Canvas(tokens, self.budget - 1, self.score + score, self)
 
     def trajectory(self) -> list["Canvas"]:
@@ -71,19 +71,19 @@ def search(
     """Keep each template's `width` best canvases; return its `n_best` finished ones, best first.
 
     Finished canvases have taken different numbers of actions, so they wait in a pool of their own.
-    Two orders that reach the same canvas share one place, with the better score.
+    Two orders that reach the same canvas share one entry, with the better score.
     """
     pools = [[] if start.blanks else [start] for start in starts]
     live = [(index, start) for index, start in enumerate(starts) if start.blanks]
     while live:
         live.sort(key=lambda pair: len(pair[1].tokens))
-        found: dict[int, list[Canvas]] = {}
+        extended: dict[int, list[Canvas]] = {}
         for run in cut([len(canvas.tokens) for _, canvas in live], BATCH_TOKENS):
             indices, canvases = zip(*live[run], strict=True)
             for index, successors in zip(indices, expand(list(canvases)), strict=True):
-                found.setdefault(index, []).extend(successors)
+                extended.setdefault(index, []).extend(successors)
         live = []
-        for index, successors in found.items():
+        for index, successors in extended.items():
             pools[index] = _best([*pools[index], *(c for c in successors if not c.blanks)], n_best)
             # A score only falls, so a canvas that is behind a full pool cannot enter it.
             bar = pools[index][-1].score if len(pools[index]) == n_best else -torch.inf
@@ -99,49 +99,72 @@ def _best(canvases: list[Canvas], count: int) -> list[Canvas]:
     return list(different.values())[:count]
 
 
+# Takes log-probabilities, (..., options), and a count; returns some of them, and their indices.
+Pick = Callable[[Tensor, int], tuple[Tensor, Tensor]]
+
+
+def likeliest(log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Pick the `count` likeliest options."""
+    return log_probs.topk(min(count, log_probs.size(-1)))
+
+
+def sampled(generator: torch.Generator, log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Draw one option, whatever the count."""
+    drawn = draw(log_probs.flatten(0, -2).softmax(-1), generator).view(*log_probs.shape[:-1], 1)
+    return log_probs.gather(-1, drawn), drawn
+
+
 def next_actions(
-    model: BLM,
-    width: int,
-    banned: Sequence[int],
-    generator: torch.Generator | None,
-    canvases: list[Canvas],
+    model: BLM, pick: Pick, width: int, banned: Sequence[int], canvases: list[Canvas]
 ) -> list[list[Canvas]]:
-    """Take the `width` likeliest blanks, then the best (w, l, r) jointly; or draw each in turn.
+    r"""Return each canvas after its `width` best actions; or, if `pick` draws, after a random one.
+
+    .. math:: b = \arg\max_b p(b \mid c)
+              \qquad (w, l, r) = \arg\max_{w, l, r} p(w \mid c, b) \, p(l, r \mid c, b, w)
 
     No split may open more blanks than the budget has words for, so every canvas gets finished.
     """
+    positions, entries, states = _encode_blanks(model, canvases)  # each (batch, blanks, ...)
+    rows = torch.arange(len(canvases), device=entries.device)[:, None]
 
-    def pick(log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        if generator is None:
-            return log_probs.topk(min(count, log_probs.size(-1)))
-        drawn = draw(log_probs.flatten(0, -2).softmax(-1), generator).view(*log_probs.shape[:-1], 1)
-        return log_probs.gather(-1, drawn), drawn
+    # Where: up to `width` blanks of each canvas.
+    where, chosen = pick(model.location_log_probs(entries, states), width)
+    positions, sizes, states = positions[rows, chosen], -entries[rows, chosen], states[rows, chosen]
 
-    tokens = pad([canvas.tokens for canvas in canvases]).to(model.embedding.weight.device)
-    # Only the blanks' states are needed. A canvas with fewer blanks gets words, which are masked.
-    most, rows = max(c.blanks for c in canvases), torch.arange(len(tokens)).to(tokens)[:, None]
-    wanted = (tokens >= 0).argsort(stable=True)[:, :most]  # (batch, most)
-    states, entries = model.encode(tokens, wanted), tokens[rows, wanted]
-    where, chosen = pick(model.location_log_probs(entries, states), width)  # (batch, blanks)
-    places, sizes = wanted[rows, chosen], -entries[rows, chosen]
-    spare = tokens.new_tensor([[c.budget - c.blanks] for c in canvases]).expand_as(sizes)
-    blanks = (states[rows, chosen].flatten(0, 1), sizes.clamp_min(1).flatten(), spare.flatten())
-    found = model.options(*blanks, lambda log_probs: pick(ban(log_probs, banned), SHORTLIST))
-    words, writing = (x.unflatten(0, places.shape) for x in found)  # (batch, blanks, words, ...)
+    # What, and around: a shortlist of words for each of those blanks, each with every split.
+    spare = sizes.new_tensor([[c.budget - c.blanks] for c in canvases]).expand_as(sizes)
+    options = model.options(
+        states.flatten(0, 1),
+        sizes.clamp_min(1).flatten(),
+        spare.flatten(),
+        choose=lambda log_probs: pick(ban(log_probs, banned), SHORTLIST),
+    )
+    words, writing = (each.unflatten(0, sizes.shape) for each in options)
+
+    # The best whole actions.
+    totals = where[..., None, None] + writing  # (batch, blanks, words, splits)
     possible = (sizes > 0)[..., None] & ~torch.isin(words, words.new_tensor(banned))
-    totals = (where[..., None, None] + writing).masked_fill(~possible[..., None], -torch.inf)
-    scores, picked = pick(totals.flatten(1), width)
-
+    scores, picked = pick(totals.masked_fill(~possible[..., None], -torch.inf).flatten(1), width)
     blank, word, split = torch.unravel_index(picked, totals.shape[1:])
-    columns = (places[rows, blank], words[rows, blank, word], split, sizes[rows, blank], scores)
+    columns = (positions[rows, blank], words[rows, blank, word], split, sizes[rows, blank], scores)
     return [
         [
-            canvas.write(place, word, *model.sides(split, size), score)
-            for place, word, split, size, score in zip(*own, strict=True)
+            canvas.write(position, word, *model.sides(split, size), score)
+            for position, word, split, size, score in zip(*actions, strict=True)
             if score > -torch.inf
         ]
-        for canvas, *own in zip(canvases, *(column.tolist() for column in columns), strict=True)
+        for canvas, *actions in zip(canvases, *(each.tolist() for each in columns), strict=True)
     ]
+
+
+def _encode_blanks(model: BLM, canvases: list[Canvas]) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the position, the entry and the state of each blank.
+
+    A canvas with fewer blanks than another is made up with some of its words.
+    """
+    tokens = pad([canvas.tokens for canvas in canvases]).to(model.embedding.weight.device)
+    positions = (tokens >= 0).argsort(stable=True)[:, : max(c.blanks for c in canvases)]
+    return positions, tokens.gather(1, positions), model.encode(tokens, positions)
 
 
 def fill(
@@ -167,6 +190,13 @@ def fill(
     longest = max((-token for start in starts for token in start.tokens), default=0)
     if isinstance(model, LengthBLM) and longest > model.longest:
         raise UserError(f"A gap is {longest} long, and this model's limit is {model.longest}.")
-    generator = None if seed is None else torch.Generator().manual_seed(seed)
-    expand = functools.partial(next_actions, model, width, banned, generator)
+    pick: Pick = likeliest
+    if seed is not None:
+        pick = functools.partial(sampled, torch.Generator().manual_seed(seed))
+    expand = functools.partial(next_actions, model, pick, width, banned)
     return search(expand, starts, width, n_best)
+
+
+def fill_best(model: BLM, templates: Sentences, width: int = 1) -> list[list[int]]:
+    """Return the tokens of each template's best completion."""
+    return [list(best.tokens) for (best,) in fill(model, templates, width=width)]

@@ -11,10 +11,14 @@ from genpapers.text.special import UNK
 from genpapers.text.words import Words
 
 
+class Malformed(list[int]):
+    """An output that counts as failed even if it fits, since it had to be mended to be a text."""
+
+
 def hide_words(length: int, ratio: float, rng: random.Random) -> list[bool]:
     """Keep floor(n (1 - ratio)) positions, chosen uniformly; say which are hidden."""
     kept = set(rng.sample(range(length), math.floor(length * (1 - ratio) + 1e-9)))
-    return [place not in kept for place in range(length)]
+    return [position not in kept for position in range(length)]
 
 
 def hide_gaps(length: int, ratio: float, rng: random.Random) -> list[bool]:
@@ -35,8 +39,8 @@ def template(tokens: Sequence[int], hidden: Sequence[bool], *, sized: bool = Fal
     """
     entries: list[int] = []
     for is_hidden, run in itertools.groupby(zip(tokens, hidden, strict=True), lambda pair: pair[1]):
-        own = [token for token, _ in run]
-        entries += [-len(own) if sized else -1] if is_hidden else own
+        words = [token for token, _ in run]
+        entries += [-len(words) if sized else -1] if is_hidden else words
     return entries
 
 
@@ -69,15 +73,35 @@ def spell(words: Words, output: Sequence[int], given: Sequence[str]) -> list[str
 
     If a system lost an UNK or made one up, only those that line up with the given text are named.
     """
-    [ids], names = words.encode([given]), words.decode([output])[0]
-    places = [[at for at, token in enumerate(own) if token == UNK] for own in (ids, output)]
-    pairs = list(zip(*places, strict=False))
-    if len(places[0]) != len(places[1]):
+    [ids], spelt = words.encode([given]), words.decode([output])[0]
+    unknown = [[at for at, token in enumerate(row) if token == UNK] for row in (ids, output)]
+    pairs = list(zip(*unknown, strict=False))
+    if len(unknown[0]) != len(unknown[1]):
         blocks = difflib.SequenceMatcher(None, ids, output, autojunk=False).get_matching_blocks()
         pairs = [(a + step, b + step) for a, b, size in blocks for step in range(size)]
     for there, here in pairs:
-        names[here] = given[there]
-    return names
+        spelt[here] = given[there]
+    return spelt
+
+
+def parse(words: Words, text: str) -> list[int]:
+    """Turn a text with `___` for each blank into a template.
+
+    >>> parse(Words(["it", "good"]), "it ___ good")
+    [7, -1, 8]
+    """
+    typed = text.split()
+    [ids] = words.encode([typed])
+    return [-1 if word == "___" else token for word, token in zip(typed, ids, strict=True)]
+
+
+def names(words: Words, entries: Sequence[int]) -> list[str]:
+    """Name the entries of a template or a canvas.
+
+    >>> names(Words(["it", "good"]), [7, -1, 8])
+    ['it', '___', 'good']
+    """
+    return ["___" if entry < 0 else words.names[entry] for entry in entries]
 
 
 def kept(words: Sequence[str], hidden: Sequence[bool]) -> list[str]:

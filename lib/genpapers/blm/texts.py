@@ -1,29 +1,28 @@
-"""Each task's text, as token ids. The built-in grammar can stand in for any corpus."""
+"""Cutting each task's corpus into examples.
 
-import functools
+`sentences`, `documents`, `windows` and `reviews` each take a corpus, the number of commonest words
+to keep (None for all), and the most tokens in an example.
+"""
+
 import random
-import re
 import sys
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
 
-from genpapers.datasets import corpora, grammar, greek, monolingual, supplied, yelp
-from genpapers.datasets.monolingual import SPLITS
-from genpapers.datasets.parallel import GRAMMAR
-from genpapers.errors import UserError
+from genpapers.datasets import greek, monolingual, registry, yahoo, yelp
+from genpapers.text.batches import Data
 from genpapers.text.special import EOS
 from genpapers.text.words import Words
-
-Task = Literal["language", "infilling", "restoration", "sentiment"]
 
 LONGEST_SENTENCE = 64
 SHORTEST_WINDOW = 24
 COPIED_RUN = 32
-YAHOO_HELD_OUT = 500  # documents for validation, and as many for the test
+
+Labelled = dict[str, list[tuple[list[str], int]]]  # each split's tokens, with a label
 
 
 @dataclass(frozen=True)
-class Texts:
+class Examples:
     """A vocabulary, and each split's examples: as ids, and as written.
 
     A label is a sentence's sentiment, or whether a window is from an inscription.
@@ -34,120 +33,78 @@ class Texts:
     written: dict[str, list[list[str]]] = field(default_factory=dict)
     labels: dict[str, list[int]] = field(default_factory=dict)
 
-
-@functools.cache
-def load(task: Task, corpus: str, vocabulary: int | None, length: int | None) -> Texts:
-    """Return a task's text, with the `vocabulary` commonest words, in pieces of `length`."""
-    if task == "language":
-        return _language(corpus, length)
-    read = {"infilling": _documents, "restoration": _windows, "sentiment": _opinions}[task]
-    splits = read(corpus, length or 0)
-    written = {name: [tokens for tokens, _ in split] for name, split in splits.items()}
-    if empty := [name for name, own in written.items() if not own]:
-        raise UserError(f"The {empty[0]} split of {corpus} has no text that {task} can use.")
-    words = Words.learn(written["train"], vocabulary)
-    labels = {name: [label for _, label in split] for name, split in splits.items()}
-    return Texts(words, {name: words.encode(own) for name, own in written.items()}, written, labels)
+    @classmethod
+    def encode(cls, splits: Labelled, vocabulary: int | None) -> "Examples":
+        """Learn a vocabulary from the training split, and encode every split with it."""
+        written = {name: [tokens for tokens, _ in split] for name, split in splits.items()}
+        labels = {name: [label for _, label in split] for name, split in splits.items()}
+        words = Words.learn(written["train"], vocabulary)
+        return cls(words, {name: words.encode(written[name]) for name in splits}, written, labels)
 
 
-def rewrites(corpus: str) -> list[str]:
-    """Return each test sentence as a person, or the grammar, put it in the other sentiment."""
-    if corpus != GRAMMAR:
-        return yelp.rewrites(corpus)
-    opposite: dict[str, str] = {}
-    for table in (grammar.VERBS, grammar.ADJECTIVES):
-        for good, bad in zip(table["positive"], table["negative"], strict=True):
-            opposite |= {good: bad, bad: good}
-    texts = (" ".join(words) for words, _ in _opinions(corpus, 0)["test"])
-    return [re.sub("|".join(opposite), lambda found: opposite[found[0]], text) for text in texts]
+def data(name: str | Path = "grammar") -> Data:
+    """Return a corpus's sentences as ids of its words. BLM needs no token to end them.
 
-
-def _language(corpus: str, chunk: int | None) -> Texts:
-    """Every model reads the same pieces: single sentences, or chunks of the running text.
-
-    EOS is predicted and counted. It ends each line; and each sentence, where those are the pieces,
-    since a left-to-right model would otherwise not pay for stopping there.
+    `name` is "grammar", "ptb", "wikitext2", or a folder with `train.txt`, `valid.txt` and
+    `test.txt`.
     """
-    found, length = monolingual.load(corpus), chunk or LONGEST_SENTENCE
-    [[stop]] = found.words.encode([["."]])
+    examples = sentences(registry.find(monolingual.TASK, name).load(), None, None)
+    train, test = (
+        [[token for token in ids if token != EOS] for ids in examples.ids[split] if ids != [EOS]]
+        for split in ("train", "test")
+    )
+    return Data([train], examples.words, [test])
+
+
+def sentences(corpus: monolingual.Corpus, vocabulary: int | None, length: int | None) -> Examples:
+    """For language models: single sentences or, given a length, chunks of the running text.
+
+    EOS is predicted and counted. It ends each line; and each sentence, where those are the
+    examples, since a left-to-right model would otherwise not pay for stopping there. The
+    vocabulary is the corpus's own.
+    """
+    [[stop]], most = corpus.words.encode([["."]]), length or LONGEST_SENTENCE
     splits = {}
-    for name, lines in found.lines.items():
+    for name, lines in corpus.lines.items():
         runs: list[list[int]] = [[]]
         for token in (token for line in lines if line != [EOS] for token in line):
-            if chunk or token not in (stop, EOS):
+            if length or token not in (stop, EOS):
                 runs[-1].append(token)
             elif runs[-1] or token == stop:
                 runs[-1] += [stop, EOS] if token == stop else [EOS]
                 runs.append([])
-        splits[name] = [run[at : at + length] for run in runs for at in range(0, len(run), length)]
-    return Texts(found.words, splits)
+        splits[name] = [run[at : at + most] for run in runs for at in range(0, len(run), most)]
+    return Examples(corpus.words, splits)
 
 
-Splits = dict[str, list[tuple[list[str], int]]]
+def documents(corpus: yahoo.Corpus, vocabulary: int | None, length: int | None) -> Examples:
+    """For infilling: the beginning of each document."""
+    splits = {name: [(text.split()[:length], 0) for text in corpus[name]] for name in corpus}
+    return Examples.encode(splits, vocabulary)
 
 
-def _documents(corpus: str, length: int) -> Splits:
-    if corpus == GRAMMAR:
-        halves = {
-            name: [d[i : i + 2] for d in grammar.documents(name) for i in (0, 2, 4)]
-            for name in SPLITS
-        }
-        return {
-            n: [(" ".join(s.text for s in d).split(), 0) for d in own] for n, own in halves.items()
-        }
-    if corpus in supplied.CORPORA:
-        return {
-            name: [(line.split()[:length], 0) for line in supplied.texts(corpus, f"{name}.txt")]
-            for name in SPLITS
-        }
-    lines: list[str] = []
-    for name in ("val.txt", "test.txt"):
-        with corpora.locate("yahoo", name).open(encoding="utf-8") as file:
-            lines += map(str.strip, file)
-    documents = [(line.split()[:length], 0) for line in dict.fromkeys(lines)]
-    random.Random(0).shuffle(documents)
-    test, valid = documents[:YAHOO_HELD_OUT], documents[YAHOO_HELD_OUT : 2 * YAHOO_HELD_OUT]
-    return {"train": documents[2 * YAHOO_HELD_OUT :], "valid": valid, "test": test}
-
-
-def _windows(corpus: str, length: int) -> Splits:
-    """Training windows overlap by half; held-out ones do not overlap.
+def windows(corpus: greek.Corpus, vocabulary: int | None, length: int) -> Examples:
+    """For restoration: windows of characters. Those for training overlap by half.
 
     Some papyri are near copies of others, so a held-out window is dropped if `COPIED_RUN` of its
     characters in a row are in the training text too.
     """
-    if corpus == GRAMMAR:
-        texts = {
-            name: [
-                (" ".join(re.findall("[a-z]+", " ".join(s.text for s in d[:3]).lower())), True)
-                for d in grammar.documents(name)
-            ]
-            for name in SPLITS
-        }
-    elif corpus in supplied.CORPORA:
-        editions = {name: supplied.texts(corpus, f"{name}.txt") for name in SPLITS}
-        texts = {
-            name: [(text, True) for edition in own for text in greek.fragments(edition)]
-            for name, own in editions.items()
-        }
-    else:
-        texts = {n: [(f.text, f.inscribed) for f in own] for n, own in greek.load().items()}
     splits = {}
-    for name, own in texts.items():
+    for name, fragments in corpus.splits.items():
         stride = length // 2 if name == "train" else length
         splits[name] = [
-            (list(map(sys.intern, text[start : start + length])), int(inscribed))
-            for text, inscribed in own
-            for start in range(0, len(text) - SHORTEST_WINDOW + 1, stride)
+            (list(map(sys.intern, each.text[start : start + length])), int(each.inscribed))
+            for each in fragments
+            for start in range(0, len(each.text) - SHORTEST_WINDOW + 1, stride)
         ]
         random.Random(0).shuffle(splits[name])
-    if corpus != GRAMMAR:  # whose phrases all recur
-        known = set().union(*(_runs(text) for text, _ in texts["train"]))
+    if not corpus.formulaic:
+        known = set().union(*(_runs(each.text) for each in corpus.splits["train"]))
         for name in ("valid", "test"):
             splits[name] = [
                 pair for pair in splits[name] if known.isdisjoint(_runs("".join(pair[0])))
             ]
-    return splits
+    return Examples.encode(splits, vocabulary)
 
 
 def _runs(text: str) -> set[str]:
@@ -155,16 +112,11 @@ def _runs(text: str) -> set[str]:
     return {text[start : start + run] for start in range(len(text) - run + 1)}
 
 
-def _opinions(corpus: str, length: int) -> Splits:
-    if corpus == GRAMMAR:
-        sentences = grammar.sample(3400, seed=1)
-        parts = {"train": sentences[400:], "valid": sentences[200:400], "test": sentences[:200]}
-        splits = {
-            n: [(s.text, int(s.sentiment == "positive")) for s in p] for n, p in parts.items()
-        }
-    else:
-        splits = yelp.load(corpus)
-    leaked = {text for text, _ in splits["train"]} & {text for text, _ in splits["test"]}
-    assert not leaked, f"{len(leaked)} test sentences are in the training data"
+def reviews(corpus: yelp.Corpus, vocabulary: int | None, length: int | None) -> Examples:
+    """For sentiment transfer: labelled sentences, with those for training shuffled."""
+    splits = {
+        name: [(text.split()[:length], label) for text, label in split]
+        for name, split in corpus.splits.items()
+    }
     random.Random(0).shuffle(splits["train"])
-    return {name: [(text.split(), label) for text, label in own] for name, own in splits.items()}
+    return Examples.encode(splits, vocabulary)

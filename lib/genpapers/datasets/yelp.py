@@ -1,52 +1,27 @@
 """Yelp sentences of either sentiment, and human rewrites of the test sentences."""
 
 import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
-from genpapers.datasets import corpora, supplied
+from genpapers.datasets import grammar, registry
+from genpapers.datasets.corpora import Downloaded
+from genpapers.datasets.registry import Dataset, register
+from genpapers.datasets.supplied import Folder
 from genpapers.errors import UserError
+
+TASK = "sentiment"
+_SUPPLIED_STEMS = ("sentiment.train", "sentiment.dev", "sentiment.test", "reference")
 
 Labelled = tuple[str, int]  # a tokenised sentence, and 0 for negative or 1 for positive
 
-_STEMS: dict[str, dict[str, tuple[str, ...]]] = {
-    "yelp": {
-        "train": ("shen.sentiment.dev", "shen.sentiment.test"),
-        "valid": ("li.sentiment.dev",),
-        "test": ("li.sentiment.test",),
-        "rewrites": ("li.reference",),
-    },
-    "yelp_whole": {
-        "train": ("sentiment.train",),
-        "valid": ("sentiment.dev",),
-        "test": ("sentiment.test",),
-        "rewrites": ("reference",),
-    },
-}
 
+@dataclass(frozen=True)
+class Corpus:
+    """Each split's sentences, and each test sentence rewritten in the other sentiment."""
 
-def load(corpus: str = "yelp") -> dict[str, list[Labelled]]:
-    """Return Li et al.'s held-out splits; and for training, Shen et al.'s or the supplied text.
-
-    Shen's files hold every test sentence, so all held-out sentences and rewrites are removed.
-    """
-    splits = {name: _labelled(corpus, name) for name in ("valid", "test")}
-    held_out = [text for split in splits.values() for text, _ in split] + rewrites(corpus)
-    taken, train = set(map(letters, held_out)), []
-    for text, label in _labelled(corpus, "train"):
-        if letters(text) not in taken:
-            taken.add(letters(text))
-            train.append((text, label))
-    return {"train": train, **splits}
-
-
-def rewrites(corpus: str = "yelp") -> list[str]:
-    """Return the rewrite of each test sentence into the other sentiment, tokenised like it."""
-    pairs = [line.split("\t") for line, _ in _labelled(corpus, "rewrites")]
-    if len(pairs) != len(_labelled(corpus, "test")) or any(len(pair) < 2 for pair in pairs):
-        raise UserError(
-            f"The reference files of {corpus} need a line for each test sentence: the sentence, a "
-            "tab, and its rewrite."
-        )
-    return [tokenise(pair[1]) for pair in pairs]
+    splits: dict[str, list[Labelled]]
+    rewrites: list[str]
 
 
 def tokenise(text: str) -> str:
@@ -65,17 +40,58 @@ def letters(text: str) -> str:
     return re.sub(r"\W", "", text)
 
 
-def _labelled(corpus: str, part: str) -> list[Labelled]:
-    return [
-        (line, label)
-        for stem in _STEMS[corpus][part]
-        for label in (0, 1)
-        for line in _lines(corpus, f"{stem}.{label}")
-    ]
+def _read_grammar(_: Downloaded) -> Corpus:
+    labelled = [(s.text, int(s.sentiment == "positive")) for s in grammar.sample(3400, seed=1)]
+    splits = {"train": labelled[400:], "valid": labelled[200:400], "test": labelled[:200]}
+    opposite: dict[str, str] = {}
+    for table in (grammar.VERBS, grammar.ADJECTIVES):
+        for good, bad in zip(table["positive"], table["negative"], strict=True):
+            opposite |= {good: bad, bad: good}
+    polar = re.compile("|".join(opposite))
+    rewrites = [polar.sub(lambda match: opposite[match[0]], text) for text, _ in splits["test"]]
+    return Corpus(splits, rewrites)
 
 
-def _lines(corpus: str, name: str) -> list[str]:
-    if corpus in supplied.CORPORA:
-        return list(supplied.texts(corpus, name))
-    with corpora.locate(corpus, name).open(encoding="utf-8") as file:
-        return [line.strip() for line in file]
+def _read_download(files: Downloaded) -> Corpus:
+    """Li et al.'s held-out splits; and for training, Shen et al.'s."""
+
+    def lines(name: str) -> list[str]:
+        with files.path(name).open(encoding="utf-8") as file:
+            return [line.strip() for line in file]
+
+    train = _labelled(lines, "shen.sentiment.dev") + _labelled(lines, "shen.sentiment.test")
+    stems = ("li.sentiment.dev", "li.sentiment.test", "li.reference")
+    return _corpus("yelp", train, *(_labelled(lines, stem) for stem in stems))
+
+
+def _read_folder(folder: Folder) -> Corpus:
+    return _corpus(folder.name, *(_labelled(folder.texts, stem) for stem in _SUPPLIED_STEMS))
+
+
+def _labelled(lines: Callable[[str], Iterable[str]], stem: str) -> list[Labelled]:
+    return [(line, label) for label in (0, 1) for line in lines(f"{stem}.{label}")]
+
+
+def _corpus(name: str, *parts: list[Labelled]) -> Corpus:
+    """Keep all held-out text out of the training split: Shen's files hold every test sentence."""
+    candidates, valid, test, references = parts
+    pairs = [line.split("\t") for line, _ in references]
+    if len(pairs) != len(test) or any(len(pair) < 2 for pair in pairs):
+        raise UserError(
+            f"The reference files of {name} need a line for each test sentence: the sentence, a "
+            "tab, and its rewrite."
+        )
+    rewrites = [tokenise(pair[1]) for pair in pairs]
+    taken = {letters(text) for text, _ in valid + test} | set(map(letters, rewrites))
+    train = []
+    for text, label in candidates:
+        if letters(text) not in taken:
+            taken.add(letters(text))
+            train.append((text, label))
+    return Corpus({"train": train, "valid": valid, "test": test}, rewrites)
+
+
+GRAMMAR = register(TASK, Dataset(registry.GRAMMAR, registry.GRAMMAR_TITLE, _read_grammar))
+YELP = register(TASK, Dataset("yelp", "Yelp", _read_download, Downloaded(("yelp",))))
+_WHOLE = Folder("yelp_whole", tuple(f"{stem}.{n}" for stem in _SUPPLIED_STEMS for n in (0, 1)))
+YELP_WHOLE = register(TASK, Dataset("yelp_whole", "Yelp", _read_folder, _WHOLE))

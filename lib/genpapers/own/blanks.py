@@ -17,17 +17,18 @@ from genpapers.blm.model import BLM, Choose
 from genpapers.models.transformer import Size
 from genpapers.own.units import Units
 from genpapers.search.sampling import draw
-from genpapers.text.special import FIRST_WORD
+from genpapers.text.special import FIRST_WORD, PAD, UNK
 
 OPEN = 1 << 20
 LENGTHS = range(1, 13)  # that L-BLM tries for an open blank
 USUAL_LENGTH = 4  # of an open blank whose turn has not come
+MADE_UNKNOWN = 0.005  # the share of tokens, so that the model learns to read past an unknown one
 
 
 def build_model(units: Units, size: Size, window: int) -> BLM:
     """Return an untrained infiller."""
     if units.characters:
-        return LengthBLM(len(units), size, window)
+        return CharacterBLM(len(units), size, window)
     return CountingBLM(len(units), size)
 
 
@@ -47,7 +48,21 @@ def splits(size: int) -> list[tuple[int, int]]:
     return [(0, 0)] * (owed == 0) + [(0, one_side), (one_side, 0), (OPEN, after_one)]
 
 
-class CountingBLM(BLM):
+class OpenVocabulary(BLM):
+    """A BLM that meets a few unknown tokens in training, as it will in the lines that it fills."""
+
+    def loss(self, tokens: Tensor) -> dict[str, Tensor]:
+        if self.training:
+            unknown = torch.rand(tokens.shape, device=tokens.device) < MADE_UNKNOWN
+            tokens = tokens.masked_fill(unknown & (tokens != PAD), UNK)
+        return super().loss(tokens)
+
+
+class CharacterBLM(OpenVocabulary, LengthBLM):
+    """An L-BLM for a user's characters."""
+
+
+class CountingBLM(OpenVocabulary):
     """A BLM whose search takes only those actions that leave a gap its given number of words."""
 
     def options(
@@ -60,10 +75,10 @@ class CountingBLM(BLM):
         classes = torch.zeros(len(kinds), max(len(splits(k)) for k in kinds.tolist())).long()
         shares = torch.zeros(classes.shape)
         for row, size in enumerate(kinds.tolist()):
-            own = [2 * (left > 0) + (right > 0) for left, right in splits(size)]
-            counts = Counter(own)  # the splits of one class share its probability
-            classes[row, : len(own)] = torch.tensor(own)
-            shares[row, : len(own)] = torch.tensor([1 / counts[each] for each in own])
+            class_of = [2 * (left > 0) + (right > 0) for left, right in splits(size)]
+            counts = Counter(class_of)  # the splits of one class share its probability
+            classes[row, : len(class_of)] = torch.tensor(class_of)
+            shares[row, : len(class_of)] = torch.tensor([1 / counts[each] for each in class_of])
         classes, shares = (table.to(sizes.device)[which, None] for table in (classes, shares))
         return words, scores.gather(2, classes.expand(*words.shape, -1)) + shares.log()
 
@@ -81,20 +96,20 @@ def choose_lengths(
     are compared under the two LSTMs of its first layer, which are language models.
     """
     chosen = [list(template) for template in templates]
-    while places := {row: own.index(-OPEN) for row, own in enumerate(chosen) if -OPEN in own}:
+    while blanks := {row: ids.index(-OPEN) for row, ids in enumerate(chosen) if -OPEN in ids}:
         trials = []
-        for row, place in places.items():
+        for row, position in blanks.items():
             usual = [-USUAL_LENGTH if entry == -OPEN else entry for entry in chosen[row]]
-            trials += [[*usual[:place], -length, *usual[place + 1 :]] for length in LENGTHS]
-        texts = [best.tokens for (best,) in search.fill(model, trials)]
-        scores = torch.tensor([_spelling(model, text) for text in texts]).view(len(places), -1)
+            trials += [[*usual[:position], -length, *usual[position + 1 :]] for length in LENGTHS]
+        texts = search.fill_best(model, trials)
+        scores = torch.tensor([_spelling(model, text) for text in texts]).view(len(blanks), -1)
         best = scores.argmax(1) if generator is None else draw(scores.softmax(1), generator)
-        for (row, place), index in zip(places.items(), best.tolist(), strict=True):
-            chosen[row][place] = -LENGTHS[index]
+        for (row, position), index in zip(blanks.items(), best.tolist(), strict=True):
+            chosen[row][position] = -LENGTHS[index]
     return chosen
 
 
 def _spelling(model: LengthBLM, text: Sequence[int]) -> float:
     """Return log p(text), as the mean of reading it rightward and leftward."""
     tokens = torch.tensor([text], device=model.embedding.weight.device)
-    return -float(model.read(tokens)[1]) * sum(token >= FIRST_WORD for token in text)
+    return -float(model.encode_and_spell(tokens)[1]) * sum(token >= FIRST_WORD for token in text)

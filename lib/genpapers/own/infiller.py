@@ -40,11 +40,11 @@ class Infiller:
 
     def __init__(self, model: File, device: str = "auto") -> None:
         hardware = choose(device)
-        weights, vocabulary, settings = folder.load(model, "infiller")
-        self._units, self._window = Units(vocabulary), settings["window"]
-        self._model = build_model(self._units, Size(**settings["size"]), self._window)
-        self._model.load_state_dict(weights)
-        fix(self._model.to(hardware.device))
+        saved = folder.load(model, "infiller")
+        settings = saved.settings
+        self._units, self._window = Units(saved.vocabulary), settings["window"]
+        network = build_model(self._units, Size(**settings["size"]), self._window)
+        self._model = fix(saved.into(network).to(hardware.device))
         self.report = settings["report"]
 
     def fill(self, lines: Iterable[str], beam: int | None = None) -> list[str]:
@@ -76,7 +76,10 @@ class Infiller:
         name: str = "The input",
         live: bool = True,
     ) -> Iterator[list[Filled]]:
-        """Yield the same as it is ready. `name` and `live` are `streams.answers`'s."""
+        """Yield each line's `alternatives` as soon as they are ready.
+
+        `name` and `live` are passed to `streams.answers`.
+        """
         check_range("n_best", n_best, 1, MOST)
         check_range("beam", beam, n_best, MOST)
         check_range("samples", samples, 0, MOST)
@@ -89,12 +92,12 @@ class Infiller:
             parts = [pieces(template.entries, self._window) for template in templates]
             if samples:  # each line has its own seed, so that its block makes no difference
                 seeds = (zlib.crc32(f"{seed} {next(numbers)}".encode()) for _ in parts)
-                found = [self._sample(own, samples, next(seeds)) for own in parts]
+                by_line = [self._sample(line, samples, next(seeds)) for line in parts]
             else:
-                found = self._search(parts, beam or max(BEAM, n_best), n_best)
+                by_line = self._search(parts, beam or max(BEAM, n_best), n_best)
             return [
-                [Filled(template.spell(tokens, self._units), score) for score, tokens in own]
-                for template, own in zip(templates, found, strict=True)
+                [Filled(template.spell(tokens, self._units), score) for score, tokens in fillings]
+                for template, fillings in zip(templates, by_line, strict=True)
             ]
 
         return streams.answers(
@@ -105,12 +108,12 @@ class Infiller:
         self, lines: list[list[Sequence[int]]], width: int, n_best: int
     ) -> list[list[Filling]]:
         """Return each line's best fillings. Its pieces are filled apart, so their scores add up."""
-        found = iter(self._fill([piece for line in lines for piece in line], width, n_best, None))
+        by_piece = iter(self._fill([piece for line in lines for piece in line], width, n_best, None))
         results = []
         for line in lines:
             best: list[Filling] = [(0.0, [])]
-            for own in itertools.islice(found, len(line)):
-                joined = map(_join, itertools.product(best, own))
+            for fillings in itertools.islice(by_piece, len(line)):
+                joined = map(_join, itertools.product(best, fillings))
                 best = heapq.nlargest(n_best, joined, key=lambda filling: filling[0])
             results.append(best)
         return results
@@ -133,7 +136,7 @@ class Infiller:
             by_budget.setdefault(budget, []).append(row)
         results: list[list[Filling]] = [[] for _ in templates]
         for budget, rows in by_budget.items():
-            found = search.fill(
+            completions = search.fill(
                 self._model,
                 [templates[row] for row in rows],
                 width=width,
@@ -141,10 +144,10 @@ class Infiller:
                 seed=None if seed is None else seed + 2 + budget,
                 budget=budget,
             )
-            for row, canvases in zip(rows, found, strict=True):
+            for row, canvases in zip(rows, completions, strict=True):
                 results[row] = [(c.score, fillers(templates[row], c.tokens)) for c in canvases]
         return results
 
 
 def _join(parts: Sequence[Filling]) -> Filling:
-    return sum(score for score, _ in parts), [tokens for _, own in parts for tokens in own]
+    return sum(score for score, _ in parts), [tokens for _, blanks in parts for tokens in blanks]

@@ -5,11 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-import torch
-from torch import Tensor
-
-from genpapers.blm.length_aware import LengthBLM
-from genpapers.blm.likelihood import efficient_loss
 from genpapers.blm.model import BLM
 from genpapers.models.transformer import Size
 from genpapers.own import examples, training
@@ -20,7 +15,7 @@ from genpapers.own.lines import File
 from genpapers.own.options import Options, Recipe
 from genpapers.own.task import Row, Task
 from genpapers.own.units import Units
-from genpapers.text.special import PAD, UNK
+from genpapers.text.special import UNK
 
 BY_WORDS = {
     "tiny": Recipe(Size(32, 2, 64, 2, 0), 2000, 2e-2, 1024, tokens=200_000, most_epochs=20),
@@ -33,7 +28,6 @@ BY_CHARACTERS = {
     "large": Recipe(Size(256, 4, 512, 6, 0, 0.1), 20_000, 3e-3, 8192, 100_000_000, 40),
 }
 WINDOW_WORDS, WINDOW_CHARACTERS = 128, 64  # a longer text is cut into even pieces
-MADE_UNKNOWN = 0.005  # the share of tokens, so that the model learns to read past an unknown one
 
 
 def train_infiller(
@@ -97,12 +91,3 @@ class Infilling(Task):
 
     def build(self, size: Size) -> BLM:
         return build_model(self.units, size, self.window)
-
-    def loss(self, model: BLM, *batch_and_progress: Tensor) -> dict[str, Tensor]:
-        tokens, real = batch_and_progress[0], batch_and_progress[0] != PAD
-        if model.training:
-            unknown = torch.rand(tokens.shape, device=tokens.device) < MADE_UNKNOWN
-            tokens = tokens.masked_fill(unknown & real, UNK)
-        if isinstance(model, LengthBLM):
-            return {"loss": model.loss(tokens)}
-        return {"loss": efficient_loss(model, tokens).sum() / real.sum()}

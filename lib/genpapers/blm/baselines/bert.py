@@ -19,7 +19,7 @@ CONDITIONS = ("negative", "positive")
 _SPECIAL = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 
-class Speller:
+class WordPieces:
     """A published BERT's tokenizer or, with no name, a new one that has each of these words."""
 
     def __init__(self, name: str | None, words: Sequence[str]) -> None:
@@ -36,7 +36,7 @@ class Speller:
             file = pretrained.locate(name) / "tokenizer.json"
             self.tokenizer = tokenizers.Tokenizer.from_file(str(file))
 
-    def spell(
+    def encode(
         self, words: Sequence[str], hidden: Sequence[bool], label: int
     ) -> tuple[list[int], list[int]]:
         """Return the input's pieces, with those of the hidden words masked, and the true pieces."""
@@ -64,8 +64,8 @@ class ConditionalBert(nn.Module):
         import transformers  # not at the top: only this baseline needs it
 
         self.bert: Any
-        self.speller = Speller(name, words)
-        self.tokenizer = self.speller.tokenizer
+        self.word_pieces = WordPieces(name, words)
+        self.tokenizer = self.word_pieces.tokenizer
         if name is None:
             sizes: dict[str, Any] = {"dim": 32, "hidden_dim": 64, "n_layers": 2, "n_heads": 2}
             config = transformers.DistilBertConfig(
@@ -88,9 +88,10 @@ class ConditionalBert(nn.Module):
         with head.register_forward_pre_hook(lambda _, states: states[0][masks]):
             return self.bert(inputs, attention_mask=inputs != PAD).logits.float()
 
-    def loss(self, inputs: Tensor, true: Tensor) -> Tensor:
+    def loss(self, inputs: Tensor, true: Tensor) -> dict[str, Tensor]:
         """Return the nats per masked piece."""
-        return F.cross_entropy(self(inputs), true[inputs == self.tokenizer.token_to_id("[MASK]")])
+        masks = inputs == self.tokenizer.token_to_id("[MASK]")
+        return {"loss": F.cross_entropy(self(inputs), true[masks])}
 
     @torch.inference_mode()
     def fill(
@@ -101,20 +102,20 @@ class ConditionalBert(nn.Module):
     ) -> list[list[str]]:
         """Fill all of a sentence's masks at once, with as many pieces as were hidden."""
         cases = zip(sentences, masks, labels, strict=True)
-        inputs = [self.speller.spell(*case)[0] for case in cases]
+        inputs = [self.word_pieces.encode(*case)[0] for case in cases]
         mask, device = self.tokenizer.token_to_id("[MASK]"), next(self.parameters()).device
 
         def guess_rows(rows: list[int]) -> Sentences:
             batch = pad([inputs[row] for row in rows]).to(device)
             guesses = self(batch).argmax(-1).split((batch == mask).sum(1).tolist())
-            return [own.tolist() for own in guesses]
+            return [row.tolist() for row in guesses]
 
         outputs = []
         guessed = map_batches(guess_rows, list(map(len, inputs)), 2048)
         for words, hidden, guesses in zip(sentences, masks, guessed, strict=True):
             pieces = map(self.tokenizer.id_to_token, guesses)
             filled = [
-                " ".join(next(pieces) for _ in self.speller.pieces(word)) if gone else word
+                " ".join(next(pieces) for _ in self.word_pieces.pieces(word)) if gone else word
                 for word, gone in zip(words, hidden, strict=True)
             ]
             outputs.append(" ".join(filled).replace(" ##", "").removeprefix("##").split())

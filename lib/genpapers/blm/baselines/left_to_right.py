@@ -1,22 +1,48 @@
-"""Left-to-right language models without attention, as wide as the Transformer."""
+"""Left-to-right language models of one width: a Transformer, an LSTM and a TCN."""
+
+from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from genpapers.models.causal import LanguageModel
 from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Size
-from genpapers.text.special import EOS, UNK
+from genpapers.text.special import BOS, EOS, PAD, UNK
 
 
-class LSTM(nn.Module):
+def transformer(vocabulary: int, size: Size) -> LanguageModel:
+    """Return a Transformer with as many layers as BLM's encoder."""
+    size = replace(size, encoder_layers=0, decoder_layers=size.encoder_layers)
+    return LanguageModel(vocabulary, size)
+
+
+def states_before(model: nn.Module, tokens: Tensor) -> Tensor:
+    """Return the state from which a left-to-right model predicts each token of (batch, time)."""
+    return model(F.pad(tokens[:, :-1], (1, 0), value=BOS))
+
+
+class LeftToRight(nn.Module):
+    """Called on (batch, time) tokens, it returns states that have seen no later token."""
+
+    def __init__(self, vocabulary: int, size: Size) -> None:
+        super().__init__()
+        self.embedding = TiedEmbedding(vocabulary, size.width, emits=(UNK, EOS))
+
+    def loss(self, tokens: Tensor) -> dict[str, Tensor]:
+        """Return the nats per token."""
+        states = states_before(self, tokens)
+        return {"loss": self.embedding.cross_entropy(states, tokens, tokens != PAD, smooth=0.0)}
+
+
+class LSTM(LeftToRight):
     """One layer with twice the embeddings' width, between tied embeddings."""
 
     HIDDEN = ("lstm", "down")
 
     def __init__(self, vocabulary: int, size: Size) -> None:
-        super().__init__()
-        self.embedding = TiedEmbedding(vocabulary, size.width, emits=(UNK, EOS))
+        super().__init__(vocabulary, size)
         self.lstm = nn.LSTM(size.width, 2 * size.width, batch_first=True)
         self.down = nn.Linear(2 * size.width, size.width)
         self.norm, self.dropout = nn.LayerNorm(size.width), nn.Dropout(size.dropout)
@@ -26,12 +52,11 @@ class LSTM(nn.Module):
         return self.norm(self.down(self.dropout(states)))
 
 
-class TCN(nn.Module):
+class TCN(LeftToRight):
     """Residual blocks of two causal convolutions, whose dilation doubles (Bai et al., 2018)."""
 
     def __init__(self, vocabulary: int, size: Size) -> None:
-        super().__init__()
-        self.embedding = TiedEmbedding(vocabulary, size.width, emits=(UNK, EOS))
+        super().__init__(vocabulary, size)
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.LayerNorm(size.width),

@@ -36,13 +36,13 @@ class Ngrams:
 
 def fill(model: Ngrams, templates: Sentences, width: int) -> list[list[int]]:
     """Search through each whole text, so that the letters after a gap have their say too."""
-    texts = [[t if t < 0 else _symbol(t) for t in unfold(own, -1)] for own in templates]
+    texts = [[t if t < 0 else _symbol(t) for t in unfold(template, -1)] for template in templates]
 
     def restore_rows(rows: list[int]) -> Sentences:
         known, limits = pad([texts[row] for row in rows]), [len(texts[row]) for row in rows]
         start, rule = torch.zeros(len(rows), 1).long(), Strategy(banned=(PAD,)).apply
-        found = beam_search(_Reading(model, known), start, limits, None, rule, width=width, alpha=0)
-        return [[symbol + FIRST_WORD - 1 for symbol in best.tokens] for (best,) in found]
+        beams = beam_search(_Reading(model, known), start, limits, None, rule, width=width, alpha=0)
+        return [[symbol + FIRST_WORD - 1 for symbol in best.tokens] for (best,) in beams]
 
     return map_batches(restore_rows, list(map(len, texts)), BATCH_TOKENS)
 

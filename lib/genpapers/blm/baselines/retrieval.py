@@ -1,7 +1,7 @@
 """Delete-and-Retrieve (Li et al., 2018): swap a sentence's markers for a similar sentence's.
 
 A translator reads the content, a BLANK and the markers. It learns to rebuild real sentences from
-their own parts, and is then given the markers of the other sentiment.
+their own content and markers, and is then given the markers of the other sentiment.
 """
 
 import random
@@ -16,11 +16,9 @@ from genpapers.text.special import BLANK, PAD
 
 NOISE = 0.1
 
-Parts = tuple[list[int], list[int]]  # content, and markers
 
-
-def take_apart(sentence: Sequence[int], hidden: Sequence[bool]) -> Parts:
-    """Return the words that a mask keeps, and those that it hides."""
+def take_apart(sentence: Sequence[int], hidden: Sequence[bool]) -> tuple[list[int], list[int]]:
+    """Return the content, which a mask keeps, and the markers, which it hides."""
     pairs = list(zip(sentence, hidden, strict=True))
     return [word for word, gone in pairs if not gone], [word for word, gone in pairs if gone]
 
@@ -45,8 +43,8 @@ def nearest(queries: Sentences, contents: Sentences, vocabulary: int) -> list[in
 
     copies = (corpus[:, :, None] == corpus[:, None, :]).sum(-1)
     lengths = (rarity[corpus] ** 2 * copies).sum(1, keepdim=True).sqrt().clamp_min(1e-9)
-    found = []
+    indices = []
     for batch in pad([[*query, PAD] for query in queries]).split(100):
         weights = (counts(batch) * rarity**2).T.contiguous()  # (vocabulary, queries)
-        found += (F.embedding_bag(corpus, weights, mode="sum") / lengths).argmax(0).tolist()
-    return found
+        indices += (F.embedding_bag(corpus, weights, mode="sum") / lengths).argmax(0).tolist()
+    return indices

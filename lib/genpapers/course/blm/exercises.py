@@ -73,8 +73,8 @@ def collapse_cases() -> Iterator[Case]:
         hint="Padding makes no entry. In the cover, it repeats the index of its row's last entry.",
     )  # fmt: skip
     for size in SIZES:
-        real = masks(rows_for(size), size)
-        yield Case(sentences(real), real & (torch.rand(real.shape) < 0.6))
+        is_word = masks(rows_for(size), size)
+        yield Case(sentences(is_word), is_word & (torch.rand(is_word.shape) < 0.6))
 
 
 def bound_cases() -> Iterator[Case]:
@@ -85,15 +85,15 @@ def bound_cases() -> Iterator[Case]:
     )  # fmt: skip
     yield Case(
         torch.tensor([[-2.0, 0.0, 0.0, 0.0]]), flags([1, 0, 0]), torch.tensor([2]),
-        hint="This sentence has two words and one place of padding. Take n from `n`, not a shape.",
+        hint="This sentence has two words and one position of padding. Take n from `n`, not a shape.",
     )  # fmt: skip
     for size in (*SIZES, 200):
-        real = masks(min(rows_for(size), 2), size)
-        hidden = canvas.hide_at_random(sentences(real))
-        actions = torch.zeros(len(real), size + 1)
-        actions[:, :-1] = numbers(*real.shape, low=-5, high=0).masked_fill(~hidden, 0)
+        is_word = masks(min(rows_for(size), 2), size)
+        hidden = canvas.hide_at_random(sentences(is_word))
+        actions = torch.zeros(len(is_word), size + 1)
+        actions[:, :-1] = numbers(*is_word.shape, low=-5, high=0).masked_fill(~hidden, 0)
         hint = "200! is too large for a float. log n! is lgamma(n + 1)." * (size == 200)
-        yield Case(actions, hidden, real.sum(1), False, hint=hint)
+        yield Case(actions, hidden, is_word.sum(1), False, hint=hint)
 
 
 def estimate_cases() -> Iterator[Case]:
@@ -145,14 +145,14 @@ def uniform_step_and_order(function: Callable, expected: Tensor, tokens: Tensor)
 
 def _chances(n: int) -> Chances:
     return {
-        _hiding(list(places)): 1 / (n * math.comb(n, count))
+        _hiding(list(positions)): 1 / (n * math.comb(n, count))
         for count in range(1, n + 1)
-        for places in itertools.combinations(range(n), count)
+        for positions in itertools.combinations(range(n), count)
     }
 
 
-def _hiding(places: list[int]) -> str:
-    return f"hiding positions {places}"
+def _hiding(positions: list[int]) -> str:
+    return f"hiding positions {positions}"
 
 
 ASSIGNMENT = Assignment(

@@ -5,23 +5,23 @@ import math
 import random
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import torch
 from matplotlib.axes import Axes
-from torch import Tensor
 
-from genpapers.blm import likelihood, templates
+from genpapers.blm import canvas, likelihood, templates
 from genpapers.blm.model import BLM
 from genpapers.blm.profiles import SETUPS
 from genpapers.blm.search import fill
 from genpapers.course.checks import seed_everything
-from genpapers.course.findings import Findings, fit, picture, table
-from genpapers.text.special import PAD
+from genpapers.course.findings import Findings, picture, table
+from genpapers.course.substitution import standing_in
+from genpapers.text.batches import Data
+from genpapers.training import fit
 from genpapers.text.words import Words
 
-TASK = SETUPS["demo"].language[0]
-SCHEDULE = replace(TASK.schedule, epochs=16)
+BENCHMARK = SETUPS["demo"].language[0]
+SCHEDULE = replace(BENCHMARK.schedule, epochs=16)
 SENTENCES = 10
 ORDERS = (1, 3, 10, 30, 100, 300, 1000)
 DRAWN = 30_000  # orders of each sentence, which each estimate splits into groups of m
@@ -39,35 +39,31 @@ def run(
     seed: int = 1,
 ) -> Findings:
     """Train a BLM, measure its perplexity exactly and by estimates, and fill some blanks."""
-
-    class Model(BLM):
-        def action_log_probs(self, *given: Any, **named: Any) -> Tensor:
-            own: dict[str, Any] = {"collapse": collapse, "hidden_beside": hidden_beside}
-            return super().action_log_probs(*given, **named | own)
-
-    def loss(tokens: Tensor, *_: Tensor) -> dict[str, Tensor]:
-        losses = likelihood.efficient_loss(model, tokens, hide_at_random(tokens), bound_loss)
-        return {"loss": losses.sum() / (tokens != PAD).sum()}
-
-    text = TASK.text.load()
-    seed_everything(seed)
-    model = Model(len(text.words), TASK.size)
-    fit("BLM", model, loss, [text.ids["train"]], SCHEDULE, seed)
-
+    answers: dict[Callable, Callable] = {
+        canvas.collapse: collapse,
+        canvas.hidden_beside: hidden_beside,
+        canvas.hide_at_random: hide_at_random,
+        likelihood.bound_loss: bound_loss,
+    }
+    text = BENCHMARK.text.load()
     short = sorted(text.ids["test"], key=len)[:SENTENCES]  # few enough canvases to list them all
-    lattices = [likelihood.Lattice(model, torch.tensor(ids)) for ids in short]
+    seed_everything(seed)
+    model = BLM(len(text.words), BENCHMARK.size)
+    with standing_in(answers):
+        fit(model, Data([text.ids["train"]]), SCHEDULE, seed=seed, label="training BLM")
+        lattices = [likelihood.Lattice(model, torch.tensor(ids)) for ids in short]
 
     def perplexity(log_probabilities: list[float]) -> float:
         return math.exp(-sum(log_probabilities) / sum(map(len, short)))
 
-    drawn = [(own.trajectories(torch.rand(DRAWN, own.n).argsort(1)), own.n) for own in lattices]
+    drawn = [(each.trajectories(torch.rand(DRAWN, each.n).argsort(1)), each.n) for each in lattices]
     estimates = {
         m: perplexity([float(monte_carlo(scores.view(-1, m), n).mean()) for scores, n in drawn])
         for m in ORDERS
     }
     limits = {
-        "the bound": perplexity([own.bound() for own in lattices]),
-        "exact": perplexity([float(sum_orders(own.actions)) for own in lattices]),
+        "the bound": perplexity([each.bound() for each in lattices]),
+        "exact": perplexity([float(sum_orders(each.actions)) for each in lattices]),
     }
     rows = {
         "the bound": limits["the bound"],
@@ -85,7 +81,7 @@ def run(
 
 def _fill(model: BLM, words: Words, test: list[list[int]], template: Callable, seed: int) -> dict:
     def spell(tokens: list[int]) -> str:
-        return " ".join("___" if token < 0 else words.names[token] for token in tokens[:-1])
+        return " ".join(templates.names(words, tokens[:-1]))
 
     rng, rows = random.Random(seed), {}
     for ratio, ids in zip((0.2, 0.4, 0.6, 0.8), test[::6], strict=False):

@@ -3,8 +3,7 @@
 import itertools
 import math
 
-from genpapers.blm.report import measures
-from genpapers.blm.report.names import label
+from genpapers.blm.experiments import infilling, sentiment
 from genpapers.report.views import Cell, caption, grid
 from genpapers.runs.records import Record
 
@@ -16,7 +15,7 @@ def trajectory(record: Record) -> str:
     steps = record.data("Growth")[0]["trajectory"]
     rows: Rows = [("start", [("___", "faint")])]
     for (before, _), (canvas, score) in itertools.pairwise(steps):
-        old, words = ([w for w in own if w != "___"] for own in (before, canvas))
+        old, words = ([w for w in entries if w != "___"] for entries in (before, canvas))
         new = next(i for i, word in enumerate(words) if old[i : i + 1] != [word])
         marks = iter("given" if i == new else "" for i in range(len(words)))
         rows.append((f"{score:.1f}", [(w, "faint" if w == "___" else next(marks)) for w in canvas]))
@@ -40,21 +39,23 @@ def best_trajectory(record: Record) -> str:
             for x, top in zip(scores, tops, strict=True)
         ]
         rows.append(("", [" ".join(words), *cells]))
-    found = (
+    outcome = (
         "the first on which the two differ" if candidates[0][2] < tops[1] else "they never differed"
     )
-    return grid(rows) + caption(f"Short test sentences tried in turn: {case['tried']}; {found}.")
+    return grid(rows) + caption(f"Short test sentences tried in turn: {case['tried']}; {outcome}.")
 
 
-def infilling(record: Record) -> str:
+def fillings(record: Record) -> str:
     """The first short test documents at the middle mask ratio, under every system."""
-    ratio, rows = measures.ratios(record)[len(measures.ratios(record)) // 2], Rows()
+    ratios, rows = infilling.ratios(record), Rows()
+    ratio = ratios[len(ratios) // 2]
     for index, (template, *_) in enumerate(record.data("Infilling", "blm", ratio)[0]["examples"]):
         rows.append(("template", [(template, "given")]))
         for system, setting in record.systems("Infilling"):
             if setting == ratio and system != "no_infill":
                 _, text, failed = record.data("Infilling", system, ratio)[0]["examples"][index]
-                rows.append((label(system) + " (failed)" * failed, [(text, "wrong" * failed)]))
+                label = infilling.EXPERIMENT.row(system).label
+                rows.append((label + " (failed)" * failed, [(text, "wrong" * failed)]))
     return grid(rows, tokens=False)
 
 
@@ -88,7 +89,8 @@ def transfers(record: Record) -> str:
             data = record.data("Transfer", system, mask)[0]
             row, canvas, output = data["examples"][index]
             mark = "given" if system == "source" else "wrong" * (not data["right"][row])
+            label = sentiment.EXPERIMENT.row(system).title(mask)
             rows.append(
-                (label(system, mask), [(canvas, "faint") if system == "canvas" else (output, mark)])
+                (label, [(canvas, "faint") if system == "canvas" else (output, mark)])
             )
     return grid(rows, tokens=False)

@@ -10,12 +10,10 @@ import torch
 from torch import Tensor
 
 from genpapers.blm import search
-from genpapers.blm.experiments import BlmBench
-from genpapers.blm.jobs.training import TextTraining
+from genpapers.blm.jobs import TextTraining
+from genpapers.blm.profiles import BlmContext
 from genpapers.blm.model import BLM
 from genpapers.blm.search import GAP, Canvas
-from genpapers.datasets.monolingual import TITLES
-from genpapers.datasets.parallel import GRAMMAR
 from genpapers.errors import UserError
 from genpapers.report import unknown
 from genpapers.report.controls import Slider, Text, View
@@ -30,6 +28,10 @@ GREEDY = "greedy"
 SPLITS = ("w", "w ___", "___ w", "___ w ___")
 SHOWN_WORDS = 4
 MOST_BLANKS = 12
+OPENINGS = (  # the view opens on the one with the fewest words that its model does not know
+    "what is the ___ to ___ ? i think you should ___ .",
+    "of course , ___ the singer ___ the very ___ in Bamuke .",
+)
 
 
 def split_canvas(text: str, known: Container[str]) -> list[str]:
@@ -47,7 +49,7 @@ def split_canvas(text: str, known: Container[str]) -> list[str]:
 
 def filling(job: TextTraining, cache: Path) -> View:
     """A frame for each action of the search, with the three choices behind it."""
-    model, words = job.load(cache), job.text.load().words
+    model, words = job.packed(cache), job.text.load().words
     known = set(words.words)
     banned = (UNK, EOS, *words.encode([["_UNK"]])[0])  # Yahoo's own mark for a rare word
 
@@ -64,23 +66,20 @@ def filling(job: TextTraining, cache: Path) -> View:
         [[done]] = search.fill(model, [ids], seed=seed, budget=budget, banned=banned)
         return [flagged + frame for frame in _frames(model, words, done, typed)]
 
-    opening = "of course , ___ the singer ___ the very ___ in Bamuke ."
-    if job.text.corpus != GRAMMAR:
-        opening = "what is the ___ to ___ ? i think you should ___ ."
+    opening = min(OPENINGS, key=lambda text: len(set(text.split()) - known - {BLANK}))
     controls: dict[str, Slider | Text] = {
         "canvas": Text("canvas", opening),
         "budget": Slider("words a blank", search.WORDS_PER_BLANK, range(1, 9)),
         "draw": Slider("draw", GREEDY, (GREEDY, *range(1, 21))),
     }
-    title = TITLES.get(job.text.corpus, job.text.corpus.title())
-    return View(f"BLM, for {title}", controls, fill, steps="action")
+    return View(f"BLM, for {job.text.corpus.title}", controls, fill, steps="action")
 
 
 @dataclass(frozen=True)
 class Action:
-    """A blank's place, a word and a split 2l + r, with the probabilities of each head's choices."""
+    """A blank's position, a word and a split 2l + r, with the probabilities of each head's choices."""
 
-    place: int
+    position: int
     word: int
     split: int
     where: Tensor  # (canvas length,)
@@ -89,7 +88,7 @@ class Action:
 
     @property
     def log_probability(self) -> float:
-        chosen = self.where[self.place], self.what[self.word], self.around[self.split]
+        chosen = self.where[self.position], self.what[self.word], self.around[self.split]
         return float(torch.stack(chosen).log().sum())
 
 
@@ -100,18 +99,18 @@ def action_between(model: BLM, before: Canvas, after: Canvas) -> Action:
     states, spare = model.encode(tokens), tokens.new_tensor([before.budget - before.blanks])
     where = model.location_log_probs(tokens, states)[0].exp()
 
-    def action(place: int, word: int, split: int) -> Action:
-        z, taken = states[:, place], tokens.new_tensor([[word]])
-        what = model.embedding.logits(z)[0].softmax(-1)
+    def action(position: int, word: int, split: int) -> Action:
+        z, taken = states[:, position], tokens.new_tensor([[word]])
+        what = model.word_log_probs(z)[0].exp()
         _, around = model.options(z, spare, spare, lambda _: (z.new_zeros(1, 1), taken))
-        return Action(place, word, split, where, what, around[0, 0].exp())
+        return Action(position, word, split, where, what, around[0, 0].exp())
 
-    blanks = (place for place, token in enumerate(before.tokens) if token < 0)
+    blanks = (position for position, token in enumerate(before.tokens) if token < 0)
     possible = (
-        action(place, word, 2 * left + right)
-        for place, left, right in itertools.product(blanks, (0, 1), (0, 1))
-        for word in after.tokens[place + left : place + left + 1]
-        if before.write(place, word, left, right, 0.0).tokens == after.tokens
+        action(position, word, 2 * left + right)
+        for position, left, right in itertools.product(blanks, (0, 1), (0, 1))
+        for word in after.tokens[position + left : position + left + 1]
+        if before.write(position, word, left, right, 0.0).tokens == after.tokens
     )
     return min(possible, key=lambda a: abs(before.score + a.log_probability - after.score))
 
@@ -121,13 +120,13 @@ def _frames(model: BLM, words: Words, done: Canvas, typed: list[str]) -> Iterato
     shown = list(typed)
     for before, after in itertools.pairwise(done.trajectory()):
         action = action_between(model, before, after)
-        place, (left, right) = action.place, divmod(action.split, 2)
+        position, (left, right) = action.position, divmod(action.split, 2)
         written = [*[BLANK] * left, words.names[action.word], *[BLANK] * right]
-        earlier = _marked(shown, range(place, place + 1))
-        shown[place : place + 1] = written
+        earlier = _marked(shown, range(position, position + 1))
+        shown[position : position + 1] = written
         yield (
             sentence([("before:", "faint"), *earlier])
-            + sentence([("after:", "faint"), *_marked(shown, range(place, place + len(written)))])
+            + sentence([("after:", "faint"), *_marked(shown, range(position, position + len(written)))])
             + _heads(action, before, words)
             + caption(
                 f"log p of the actions so far: {after.score:.2f}. Blanks left: {after.blanks}. "
@@ -144,18 +143,18 @@ def _heads(action: Action, canvas: Canvas, words: Words) -> str:
         rows = [((text, "given" * (i == chosen)), [float(p[i])]) for i, text in options.items()]
         return bars([name], rows, ems=6)
 
-    places = (place for place, token in enumerate(canvas.tokens) if token < 0)
-    blanks = {place: f"blank {number}" for number, place in enumerate(places, 1)}
+    positions = (position for position, token in enumerate(canvas.tokens) if token < 0)
+    blanks = {position: f"blank {number}" for number, position in enumerate(positions, 1)}
     likeliest = [*action.what.topk(SHOWN_WORDS).indices.tolist(), action.word]
     return beside(
-        head("where", blanks, action.where, action.place),
+        head("where", blanks, action.where, action.position),
         head("what", {word: words.names[word] for word in likeliest}, action.what, action.word),
         head("around", dict(enumerate(SPLITS)), action.around, action.split),
     )
 
 
-def _marked(entries: list[str], places: range) -> list[Cell]:
-    return [(entry, "given" * (at in places)) for at, entry in enumerate(entries)]
+def _marked(entries: list[str], positions: range) -> list[Cell]:
+    return [(entry, "given" * (at in positions)) for at, entry in enumerate(entries)]
 
 
-CANVAS = Playground.of(BlmBench, lambda bench: bench.train(bench.setup.infilling, "blm"), filling)
+CANVAS = Playground.of(BlmContext, lambda context: context.train(context.setup.infilling, "blm", BLM), filling)

@@ -1,0 +1,1 @@
+"""BLM's experiments, each with its jobs, rows, metrics and claims."""

@@ -1,1 +1,0 @@
-"""The BLM notebook's tables, figures, views and claims."""
