@@ -40,7 +40,9 @@ class LengthBLM(BLM):
             nn.LayerNorm(width),
         )
 
-    def encode_and_spell(self, canvas: Tensor, outputs_at: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def encode_and_spell(
+        self, canvas: Tensor, outputs_at: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Return the states of a canvas, and the first layer's loss at spelling it."""
         inputs = self.embed(canvas) + self.lengths((-canvas).clamp_min(0))
         inputs, spelling = self.reader(canvas, inputs)
@@ -57,7 +59,9 @@ class LengthBLM(BLM):
         canvas, covered_by = collapse(tokens, hidden)
         states, spelling = self.encode_and_spell(canvas)
         left, right = (side[hidden] for side in hidden_beside(hidden))
-        joint = self.letter_log_probs(states[hidden.nonzero()[:, 0], covered_by[hidden]], left, right)
+        joint = self.letter_log_probs(
+            states[hidden.nonzero()[:, 0], covered_by[hidden]], left, right
+        )
         action = joint.gather(1, tokens[hidden][:, None]).sum() / hidden.sum().clamp_min(1)
         return {"loss": spelling - action}
 

@@ -30,7 +30,9 @@ class LetterReader(nn.Module):
         """Add both contexts to the (batch, time, width) inputs; also return the spelling loss."""
         unpadded, letters = tokens != PAD, tokens.masked_fill(tokens < FIRST_WORD, PAD)
         with_runs = (inputs + self._runs(letters, side) for side in (-1, 1))
-        rightward, leftward = (self.lstm(*with_runs, unpadded) * unpadded[..., None]).chunk(2, dim=-1)
+        rightward, leftward = (self.lstm(*with_runs, unpadded) * unpadded[..., None]).chunk(
+            2, dim=-1
+        )
         sides = F.pad(rightward, (0, 0, 1, -1)), F.pad(leftward, (0, 0, -1, 1))  # each stops short
         logits = torch.cat([head(side) for head, side in zip(self.next_letter, sides, strict=True)])
         spelling = F.cross_entropy(

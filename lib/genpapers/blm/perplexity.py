@@ -37,7 +37,10 @@ def nats_by_orders(trajectories: Tensor, n: int) -> dict[str, float]:
 
 @torch.inference_mode()
 def score(
-    model: AnyOrder | LeftToRight | LanguageModel, sentences: list[list[int]], orders: int, seed: int
+    model: AnyOrder | LeftToRight | LanguageModel,
+    sentences: list[list[int]],
+    orders: int,
+    seed: int,
 ) -> dict[str, Any]:
     """Return the `tokens` and the `nats` of each sentence.
 

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from genpapers.blm import search
 from genpapers.blm.jobs import TextTraining
-from genpapers.blm.profiles import BlmContext
 from genpapers.blm.model import BLM
+from genpapers.blm.profiles import BlmContext
 from genpapers.blm.search import GAP, Canvas
 from genpapers.errors import UserError
 from genpapers.report import unknown
@@ -77,7 +77,7 @@ def filling(job: TextTraining, cache: Path) -> View:
 
 @dataclass(frozen=True)
 class Action:
-    """A blank's position, a word and a split 2l + r, with the probabilities of each head's choices."""
+    """A blank's position, a word and a split 2l + r, with each head's probabilities."""
 
     position: int
     word: int
@@ -126,7 +126,9 @@ def _frames(model: BLM, words: Words, done: Canvas, typed: list[str]) -> Iterato
         shown[position : position + 1] = written
         yield (
             sentence([("before:", "faint"), *earlier])
-            + sentence([("after:", "faint"), *_marked(shown, range(position, position + len(written)))])
+            + sentence(
+                [("after:", "faint"), *_marked(shown, range(position, position + len(written)))]
+            )
             + _heads(action, before, words)
             + caption(
                 f"log p of the actions so far: {after.score:.2f}. Blanks left: {after.blanks}. "
@@ -157,4 +159,6 @@ def _marked(entries: list[str], positions: range) -> list[Cell]:
     return [(entry, "given" * (at in positions)) for at, entry in enumerate(entries)]
 
 
-CANVAS = Playground.of(BlmContext, lambda context: context.train(context.setup.infilling, "blm", BLM), filling)
+CANVAS = Playground.of(
+    BlmContext, lambda context: context.train(context.setup.infilling, "blm", BLM), filling
+)

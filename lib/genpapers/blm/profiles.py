@@ -7,9 +7,9 @@ from typing import Any
 from genpapers.blm.jobs import Preprocessing, TextTraining
 from genpapers.blm.texts import documents, reviews, sentences, windows
 from genpapers.datasets import greek, monolingual, yahoo, yelp
-from genpapers.training.context import Context
 from genpapers.models.transformer import Size
 from genpapers.text import pretrained
+from genpapers.training.context import Context
 from genpapers.training.loop import Schedule
 
 
@@ -57,9 +57,15 @@ _MANY_EPOCHS = Schedule(140, 8192, 2e-3, 0.3)  # ours, for the two small languag
 
 SETUPS = {
     "demo": Setup(
-        language=(Benchmark(Preprocessing(monolingual.GRAMMAR, sentences), _TINY, Schedule(3, 1024, 2e-2), 600),),
+        language=(
+            Benchmark(
+                Preprocessing(monolingual.GRAMMAR, sentences), _TINY, Schedule(3, 1024, 2e-2), 600
+            ),
+        ),
         orders=10,
-        infilling=Benchmark(Preprocessing(yahoo.GRAMMAR, documents), _TINY, Schedule(8, 1024, 2e-2), 40),
+        infilling=Benchmark(
+            Preprocessing(yahoo.GRAMMAR, documents), _TINY, Schedule(8, 1024, 2e-2), 40
+        ),
         restoration=Benchmark(
             Preprocessing(greek.GRAMMAR, windows, length=32), _TINY, Schedule(3, 2048, 2e-2), 40
         ),
@@ -70,15 +76,29 @@ SETUPS = {
     ),
     "quick": Setup(
         language=(
-            Benchmark(Preprocessing(monolingual.PTB, sentences), _SMALL, Schedule(5, 3072, 7e-3), 4000),
-            Benchmark(Preprocessing(monolingual.WIKITEXT2, sentences), _size(64, 4), Schedule(1, 2048, 8e-3), 4000),
+            Benchmark(
+                Preprocessing(monolingual.PTB, sentences), _SMALL, Schedule(5, 3072, 7e-3), 4000
+            ),
+            Benchmark(
+                Preprocessing(monolingual.WIKITEXT2, sentences),
+                _size(64, 4),
+                Schedule(1, 2048, 8e-3),
+                4000,
+            ),
         ),
         orders=10,
-        infilling=Benchmark(Preprocessing(yahoo.YAHOO, documents, 5000, 200), _SMALL, Schedule(3, 2048, 6e-3), 200),
-        restoration=Benchmark(
-            Preprocessing(greek.GREEK, windows, length=64), _size(128, 2), Schedule(5, 2048, 8e-3), 250
+        infilling=Benchmark(
+            Preprocessing(yahoo.YAHOO, documents, 5000, 200), _SMALL, Schedule(3, 2048, 6e-3), 200
         ),
-        sentiment=Benchmark(Preprocessing(yelp.YELP, reviews, 5000), _SMALL, Schedule(4, 3072, 7e-3)),
+        restoration=Benchmark(
+            Preprocessing(greek.GREEK, windows, length=64),
+            _size(128, 2),
+            Schedule(5, 2048, 8e-3),
+            250,
+        ),
+        sentiment=Benchmark(
+            Preprocessing(yelp.YELP, reviews, 5000), _SMALL, Schedule(4, 3072, 7e-3)
+        ),
         bert=pretrained.DISTILBERT,
         bert_sentences=12_000,
         bert_schedule=Schedule(1, 512, 2e-4, weight_decay=0.01),
@@ -119,9 +139,16 @@ SETUPS = {
     ),
     "paper": Setup(
         language=(
-            Benchmark(Preprocessing(monolingual.WIKITEXT103, sentences, length=256), _PUBLISHED, _DEFAULTS, 80_000),
+            Benchmark(
+                Preprocessing(monolingual.WIKITEXT103, sentences, length=256),
+                _PUBLISHED,
+                _DEFAULTS,
+                80_000,
+            ),
             *(  # the paper's schedules for these two are not published
-                Benchmark(Preprocessing(corpus, sentences, length=64), _PUBLISHED, _MANY_EPOCHS, 80_000)
+                Benchmark(
+                    Preprocessing(corpus, sentences, length=64), _PUBLISHED, _MANY_EPOCHS, 80_000
+                )
                 for corpus in (monolingual.PTB, monolingual.WIKITEXT2)
             ),
         ),

@@ -90,7 +90,5 @@ def transfers(record: Record) -> str:
             row, canvas, output = data["examples"][index]
             mark = "given" if system == "source" else "wrong" * (not data["right"][row])
             label = sentiment.EXPERIMENT.row(system).title(mask)
-            rows.append(
-                (label, [(canvas, "faint") if system == "canvas" else (output, mark)])
-            )
+            rows.append((label, [(canvas, "faint") if system == "canvas" else (output, mark)]))
     return grid(rows, tokens=False)

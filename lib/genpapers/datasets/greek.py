@@ -27,7 +27,7 @@ class Fragment:
 
 @dataclass(frozen=True)
 class Corpus:
-    """Each split's fragments. In a `formulaic` corpus, a phrase that recurs is no sign of a copy."""
+    """Each split's fragments. In a `formulaic` corpus, a repeated phrase is no sign of a copy."""
 
     splits: dict[str, list[Fragment]]
     formulaic: bool = False

@@ -108,7 +108,9 @@ class Infiller:
         self, lines: list[list[Sequence[int]]], width: int, n_best: int
     ) -> list[list[Filling]]:
         """Return each line's best fillings. Its pieces are filled apart, so their scores add up."""
-        by_piece = iter(self._fill([piece for line in lines for piece in line], width, n_best, None))
+        by_piece = iter(
+            self._fill([piece for line in lines for piece in line], width, n_best, None)
+        )
         results = []
         for line in lines:
             best: list[Filling] = [(0.0, [])]

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from genpapers.blm.canvas import compact, random_order, random_step
-from genpapers.blm.search import GAP, Canvas, search
 from genpapers.blm.model import AnyOrder
+from genpapers.blm.search import GAP, Canvas, search
 from genpapers.models.transformer import Size
 from genpapers.search.bans import ban
 from genpapers.text.batches import Sentences, pad

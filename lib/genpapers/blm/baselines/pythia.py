@@ -11,9 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from genpapers.blm.canvas import LONGEST_GAP, compact, random_run
+from genpapers.blm.letters import LetterReader
 from genpapers.blm.search import BATCH_TOKENS
 from genpapers.blm.templates import unfold
-from genpapers.blm.letters import LetterReader
 from genpapers.models.attention import causal_mask, padding_mask
 from genpapers.models.embedding import TiedEmbedding
 from genpapers.models.transformer import Memory, Size

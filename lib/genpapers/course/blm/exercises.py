@@ -85,7 +85,7 @@ def bound_cases() -> Iterator[Case]:
     )  # fmt: skip
     yield Case(
         torch.tensor([[-2.0, 0.0, 0.0, 0.0]]), flags([1, 0, 0]), torch.tensor([2]),
-        hint="This sentence has two words and one position of padding. Take n from `n`, not a shape.",
+        hint="This sentence has two words and one place of padding. Take n from `n`, not a shape.",
     )  # fmt: skip
     for size in (*SIZES, 200):
         is_word = masks(min(rows_for(size), 2), size)

@@ -17,8 +17,8 @@ from genpapers.course.checks import seed_everything
 from genpapers.course.findings import Findings, picture, table
 from genpapers.course.substitution import standing_in
 from genpapers.text.batches import Data
-from genpapers.training import fit
 from genpapers.text.words import Words
+from genpapers.training import fit
 
 BENCHMARK = SETUPS["demo"].language[0]
 SCHEDULE = replace(BENCHMARK.schedule, epochs=16)
