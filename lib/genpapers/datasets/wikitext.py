@@ -32,11 +32,11 @@ def articles(split: str) -> list[list[str]]:
     The corpus has lost its rare words, so each sentence with such a gap is left out.
     """
     text = corpora.locate("wikitext2", f"{split}.txt").read_text("utf-8")
-    found = []
+    paragraphs = []
     for article in re.split(r"^ \n = [^=].* = \n $", text, flags=re.MULTILINE):
         lines = (line for line in article.split("\n") if not line.startswith(" = "))
-        found.append([p for line in lines if (p := detokenise(_whole_sentences(line)))])
-    return list(filter(None, found))
+        paragraphs.append([p for line in lines if (p := detokenise(_whole_sentences(line)))])
+    return list(filter(None, paragraphs))
 
 
 def _whole_sentences(paragraph: str) -> str:

@@ -20,11 +20,13 @@ Counts = NDArray[np.int64]
 
 
 def brown_clusters(text: Sequence[int], vocabulary: int, classes: int) -> list[int]:
-    """Return the class of each word, given a text as one long sequence of ids.
+    r"""Return the class of each word, given a text as one long sequence of ids.
+
+    .. math:: I = \sum_{c, c'} P(c, c') \log \frac{P(c, c')}{P(c) \, P(c')}
 
     The words come in from the commonest down, each as a class of its own. Whenever that makes one
-    class too many, the two whose merger loses the least mutual information are merged. Words that
-    are still waiting count as one further class. Words that never occur join the rarest class.
+    class too many, the two whose merger loses the least mutual information I are merged. Words
+    that are still waiting count as one further class. Unseen words join the rarest class.
     """
     counts = np.bincount(text, minlength=vocabulary)
     table = _Table(np.asarray(text), vocabulary, slots=classes + 1)
@@ -36,10 +38,10 @@ def brown_clusters(text: Sequence[int], vocabulary: int, classes: int) -> list[i
             table.merge(kept, merged)
             free.append(merged)
 
-    found = table.slot_of
-    mass = np.bincount(found, weights=counts)
-    found[counts == 0] = np.where(mass > 0, mass, np.inf).argmin()
-    return np.unique(found, return_inverse=True)[1].tolist()
+    class_of = table.slot_of
+    mass = np.bincount(class_of, weights=counts)
+    class_of[counts == 0] = np.where(mass > 0, mass, np.inf).argmin()
+    return np.unique(class_of, return_inverse=True)[1].tolist()
 
 
 class _Table:
@@ -100,13 +102,13 @@ class _Table:
 
     def _mergers_with(self, a: int) -> NDArray[np.float64]:
         """Return the change in information from merging slot a with each slot b."""
-        n, g, own = self._n, self._g, np.diagonal(self._n)
+        n, g, diagonal = self._n, self._g, np.diagonal(self._n)
         # The four counts among a and b become one.
-        change = g(n[a, a], n[a]) + g(n[:, a], own) + g(n[a, a] + n[a], n[:, a] + own)
+        change = g(n[a, a], n[a]) + g(n[:, a], diagonal) + g(n[a, a] + n[a], n[:, a] + diagonal)
         for side in (n, n.T):  # the classes that follow, then those that go before
             neighbours, totals = np.flatnonzero(side[a]), side.sum(1)
             change += g(side[a, neighbours], side[:, neighbours]).sum(1) - g(totals[a], totals)
-            change -= g(side[a, a], side[:, a]) + g(side[a], own)  # counted above
+            change -= g(side[a, a], side[:, a]) + g(side[a], diagonal)  # counted above
         change[a] = -np.inf
         return change
 

@@ -10,7 +10,9 @@ from genpapers.text.batches import Sentences
 
 
 def minimum_bayes_risk(samples: Sentences) -> int:
-    r"""Return the index of :math:`\arg\max_y \frac{1}{n} \sum_j \mathrm{BLEU}(y, y_j)`.
+    r"""Return the index of the sample that agrees best with all of them.
+
+    .. math:: \hat{y} = \arg\max_y \frac{1}{n} \sum_{j=1}^{n} \mathrm{BLEU}(y, y_j)
 
     The samples stand in for the unknown reference. Equal samples are all kept: they are the
     model's vote for that output.
@@ -31,7 +33,7 @@ def pairwise_bleu(samples: Sentences) -> NDArray[np.float64]:
     product = np.ones((len(samples), len(samples)))
     for n in range(1, 5):
         features: dict[tuple, int] = {}
-        owned = [
+        columns_of = [
             [
                 features.setdefault((ngram, copy), len(features))
                 for ngram, count in Counter(ngrams(sample, n)).items()
@@ -40,7 +42,7 @@ def pairwise_bleu(samples: Sentences) -> NDArray[np.float64]:
             for sample in samples
         ]
         has = np.zeros((len(samples), len(features)), dtype=np.float32)
-        for row, columns in enumerate(owned):
+        for row, columns in enumerate(columns_of):
             has[row, columns] = 1
         product *= (has @ has.T + (n > 1)) / np.maximum(has.sum(1, keepdims=True) + (n > 1), 1)
     return np.exp(np.minimum(0, 1 - lengths.T / np.maximum(lengths, 1))) * product**0.25

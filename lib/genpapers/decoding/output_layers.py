@@ -3,15 +3,17 @@
 States are (rows, width), words are (rows,), and all results are float32.
 """
 
+import heapq
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from genpapers.backend.device import logit_rows
-from genpapers.decoding.classes import huffman_paths
 
 
 class OutputLayer(nn.Module, ABC):
@@ -36,7 +38,7 @@ class FullSoftmax(OutputLayer):
     def log_probability(self, states: Tensor, words: Tensor) -> Tensor:
         rows = 2 * logit_rows(self.words.weight)  # a part's logits stay in the processor's cache
         parts = zip(states.split(rows), words.split(rows), strict=True)
-        return torch.cat([_log_softmax_at(self.words(part), own) for part, own in parts])
+        return torch.cat([_log_softmax_at(self.words(part), gold) for part, gold in parts])
 
     def log_distribution(self, states: Tensor) -> Tensor:
         return self.words(states).float().log_softmax(-1)
@@ -67,7 +69,9 @@ class ClassSoftmax(OutputLayer):
         self.words = nn.Linear(width, len(class_of))
 
     def log_probability(self, states: Tensor, words: Tensor) -> Tensor:
-        r"""Return :math:`\log P(c(w) \mid h) + \log P(w \mid c(w), h)`.
+        r"""Return the log-probability of each row's word, through its class.
+
+        .. math:: \log P(w \mid h) = \log P(c(w) \mid h) + \log P(w \mid c(w), h)
 
         With K classes of about V / K words, that is K + V / K dot products, not V.
         """
@@ -78,8 +82,8 @@ class ClassSoftmax(OutputLayer):
         )
         groups = states[order].float().split(counts), self.rank_of[words[order]].split(counts)
         within = [
-            _log_softmax_at(F.linear(own_states, *weights), ranks)
-            for own_states, ranks, weights in zip(*groups, self._members(present), strict=True)
+            _log_softmax_at(F.linear(class_states, *weights), ranks)
+            for class_states, ranks, weights in zip(*groups, self._members(present), strict=True)
         ]
         return _log_softmax_at(self.classes(states), classes) + torch.cat(within)[order.argsort()]
 
@@ -100,11 +104,8 @@ class ClassSoftmax(OutputLayer):
             if class_score <= best_score:
                 break
             word_score, rank = F.linear(state, *self._members([index])[0]).log_softmax(-1).max(-1)
-            if class_score + float(word_score) > best_score:
-                best_score, best_row = (
-                    class_score + float(word_score),
-                    self.starts[index] + int(rank),
-                )
+            if (score := class_score + float(word_score)) > best_score:
+                best_score, best_row = score, self.starts[index] + int(rank)
             opened += 1
         return int((self.row_of == best_row).nonzero()), opened
 
@@ -145,6 +146,48 @@ class TreeSoftmax(OutputLayer):
         ways = self.forks + len(scores) * (self.turns < 0)
         on_the_way = self.turns.abs().float()
         return F.embedding_bag(ways, both_turns, mode="sum", per_sample_weights=on_the_way).T
+
+
+def frequency_bins(counts: Sequence[int], classes: int) -> list[int]:
+    """Sort the words by count, and cut them into `classes` bins of about equal token mass.
+
+    Each bin takes an even share of the mass that is left, so a very common word is a bin alone.
+
+    >>> frequency_bins([1, 60, 1, 10, 9, 19], classes=3)
+    [2, 0, 2, 1, 2, 1]
+    """
+    bins = [0] * len(counts)
+    current, held, left = 0, 0, sum(counts)
+    for word in sorted(range(len(counts)), key=lambda word: -counts[word]):
+        if held and held * (classes - current) >= left and current < classes - 1:
+            current, held, left = current + 1, 0, left - held
+        bins[word] = current
+        held += counts[word]
+    return bins
+
+
+def huffman_paths(counts: Sequence[int]) -> tuple[NDArray[np.int64], NDArray[np.int8]]:
+    """Join the two rarest subtrees until one is left; return each word's way up to the root.
+
+    Returns:
+        The forks on each way, (words, depth), and the turn at each: +1, -1, or 0 for padding.
+    """
+    words = len(counts)
+    root = 2 * words - 2  # nodes are the words, then the forks
+    parent, turn = np.full(root + 1, root), np.zeros(root + 1, dtype=np.int8)
+    subtrees = [(count, word) for word, count in enumerate(counts)]
+    heapq.heapify(subtrees)
+    for fork in range(words, root + 1):
+        (first_count, first), (second_count, second) = (heapq.heappop(subtrees) for _ in range(2))
+        parent[first], parent[second], turn[first], turn[second] = fork, fork, 1, -1
+        heapq.heappush(subtrees, (first_count + second_count, fork))
+
+    nodes, forks, turns = np.arange(words), [], []
+    while (nodes != root).any():
+        forks.append(parent[nodes] - words)
+        turns.append(turn[nodes])
+        nodes = parent[nodes]
+    return np.stack(forks, axis=1), np.stack(turns, axis=1)
 
 
 def _log_softmax_at(logits: Tensor, columns: Tensor) -> Tensor:

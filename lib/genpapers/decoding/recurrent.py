@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from genpapers.decoding.output_layers import OutputLayer
+from genpapers.decoding.output_layers import FullSoftmax, OutputLayer
 from genpapers.models.lstm import BidirectionalLSTM
 from genpapers.text.batches import with_end
 from genpapers.text.special import BOS, PAD, UNK
@@ -21,30 +21,30 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Source:
-    """An encoded batch."""
+class Encoded:
+    """What the encoder made of a batch of sources."""
 
     tokens: Tensor  # (batch, source time)
     states: Tensor  # (batch, source time, 2 width): h_i
     keys: Tensor  # (batch, source time, width): W_h h_i
     summary: Tensor  # (batch, 2 width): the last state of each direction
 
-    def select(self, rows: Tensor) -> "Source":
+    def select(self, rows: Tensor) -> "Encoded":
         """Return these rows of the batch, in this order."""
-        return Source(*(tensor[rows] for tensor in vars(self).values()))
+        return Encoded(*(tensor[rows] for tensor in vars(self).values()))
 
 
 @dataclass(frozen=True)
-class Carried:
+class DecoderState:
     """What the decoder carries from one step to the next."""
 
     hidden: Tensor  # (batch, 2 width)
     cell: Tensor
     coverage: Tensor  # (batch, source time): the attention paid so far
 
-    def select(self, rows: Tensor) -> "Carried":
+    def select(self, rows: Tensor) -> "DecoderState":
         """Return these rows of the batch, in this order."""
-        return Carried(self.hidden[rows], self.cell[rows], self.coverage[rows])
+        return DecoderState(self.hidden[rows], self.cell[rows], self.coverage[rows])
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,10 @@ class Attention(nn.Module):
         self.w_c = nn.Parameter(torch.zeros(width))
         self.covers = False
 
-    def forward(self, source: Source, states: Tensor, coverage: Tensor) -> Tensor:
-        r"""Return :math:`a_t = \mathrm{softmax}_i(v \cdot \tanh(W_h h_i + W_s s_t + w_c c_{ti}))`.
+    def forward(self, source: Encoded, states: Tensor, coverage: Tensor) -> Tensor:
+        r"""Return how much each decoder state :math:`s_t` attends to each source state :math:`h_i`.
+
+        .. math:: a_t = \mathrm{softmax}_i(v \cdot \tanh(W_h h_i + W_s s_t + w_c c_{ti}))
 
         `states` are (batch, time, 2 width), and the result is (batch, time, source time).
         """
@@ -92,14 +94,16 @@ class Attention(nn.Module):
 class Recurrent(nn.Module):
     """A bidirectional LSTM reads the source, and an LSTM writes the target.
 
-    A token id beyond the vocabulary stands for a word of that row's source, and is read as UNK.
+    The decoder attends to the source at each step. `output` is by default a full softmax. A token
+    id beyond the vocabulary stands for a word of that row's source, and is read as UNK.
     """
 
     HIDDEN = ("encoder", "bridge", "decoder", "attention", "readout")
 
-    def __init__(self, vocabulary: int, shape: Shape, output: OutputLayer, attends: bool) -> None:
+    def __init__(self, vocabulary: int, shape: Shape, output: OutputLayer | None = None) -> None:
         super().__init__()
-        width, self.vocabulary, self.attends = shape.width, vocabulary, attends
+        width, self.vocabulary = shape.width, vocabulary
+        output = output or FullSoftmax(width, vocabulary)
         self.words = nn.Embedding(vocabulary, width)
         nn.init.normal_(self.words.weight, std=0.3)
         self.encoder = BidirectionalLSTM(width)
@@ -110,55 +114,76 @@ class Recurrent(nn.Module):
         self.dropout = nn.Dropout(shape.dropout)
         self.output = output
 
+    @property
+    def device(self) -> torch.device:
+        return self.words.weight.device
+
     def known(self, tokens: Tensor) -> Tensor:
         """Replace the ids beyond the vocabulary by UNK."""
         return tokens.masked_fill(tokens >= self.vocabulary, UNK)
 
-    def encode(self, tokens: Tensor) -> tuple[Source, Carried]:
-        """Read (batch, source time); return it encoded, and the decoder's first state."""
+    def encode(self, tokens: Tensor) -> tuple[Encoded, DecoderState]:
+        """Encode (batch, source time); return the result, and the decoder's first state."""
         rows, last = torch.arange(len(tokens), device=tokens.device), (tokens != PAD).sum(1) - 1
         inputs = self.dropout(self.words(self.known(tokens)))
         states = self.encoder(inputs, inputs, tokens != PAD)
         rightward, leftward = states.chunk(2, dim=-1)
         summary = torch.cat([rightward[rows, last], leftward[:, 0]], dim=-1)
         hidden, cell = self.bridge(summary).chunk(2, dim=-1)
-        source = Source(tokens, states, self.attention.key(states), summary)
-        return source, Carried(hidden.tanh(), cell, torch.zeros_like(tokens, dtype=torch.float32))
-
-    def decode(self, source: Source, tokens: Tensor, carried: Carried) -> tuple[Decoded, Carried]:
-        """Read (batch, time) further target tokens."""
-        inputs = self.dropout(self.words(self.known(tokens)))
-        start = (carried.hidden[None].contiguous(), carried.cell[None].contiguous())
-        states, (hidden, cell) = self.decoder(inputs, start)
-        if self.attends:  # a new context at each step: a weighted mean of the source's states
-            attention = self.attention(source, states, carried.coverage)
-            context = attention.to(states.dtype) @ source.states
-        else:  # one vector must hold the whole source
-            attention = carried.coverage[:, None].expand(-1, tokens.size(1), -1)
-            context = source.summary[:, None].expand_as(states)
-        readout = self.dropout(self.readout(torch.cat([states, context], dim=-1)))
-        carried = Carried(hidden[0], cell[0], carried.coverage + attention.sum(1))
-        return Decoded(inputs, states, attention, context, readout), carried
-
-    def teacher_force(self, tokens: Tensor, target: Tensor) -> tuple[Source, Decoded, Tensor]:
-        """Read BOS and the target; also return what each step predicts: the target and EOS."""
-        source, carried = self.encode(tokens)
-        decoded, _ = self.decode(source, F.pad(target, (1, 0), value=BOS), carried)
-        return source, decoded, with_end(target)
-
-    def log_probability(self, source: Source, decoded: Decoded, gold: Tensor) -> Tensor:
-        """Return log P of each token of (batch, time) that is no padding, as (tokens,)."""
-        return self.output.log_probability(
-            decoded.readout[gold != PAD], self.known(gold)[gold != PAD]
+        source = Encoded(tokens, states, self.attention.key(states), summary)
+        return source, DecoderState(
+            hidden.tanh(), cell, torch.zeros_like(tokens, dtype=torch.float32)
         )
 
-    def log_distribution(self, source: Source, decoded: Decoded) -> Tensor:
+    def decode(
+        self, source: Encoded, tokens: Tensor, state: DecoderState
+    ) -> tuple[Decoded, DecoderState]:
+        """Run the decoder over (batch, time) further target tokens, starting from `state`."""
+        inputs = self.dropout(self.words(self.known(tokens)))
+        start = (state.hidden[None].contiguous(), state.cell[None].contiguous())
+        states, (hidden, cell) = self.decoder(inputs, start)
+        attention, context = self.attend(source, states, state.coverage)
+        readout = self.dropout(self.readout(torch.cat([states, context], dim=-1)))
+        state = DecoderState(hidden[0], cell[0], state.coverage + attention.sum(1))
+        return Decoded(inputs, states, attention, context, readout), state
+
+    def attend(self, source: Encoded, states: Tensor, coverage: Tensor) -> tuple[Tensor, Tensor]:
+        r"""Return the attention, and each step's context :math:`h^*_t = \sum_i a_{ti} h_i`."""
+        attention = self.attention(source, states, coverage)  # (batch, time, source time)
+        return attention, attention.to(states.dtype) @ source.states
+
+    def teacher_force(self, source: Tensor, target: Tensor) -> tuple[Encoded, Decoded, Tensor]:
+        """Read BOS and the target; also return what each step predicts: the target and EOS."""
+        encoded, state = self.encode(source)
+        decoded, _ = self.decode(encoded, F.pad(target, (1, 0), value=BOS), state)
+        return encoded, decoded, with_end(target)
+
+    def log_probability(self, source: Encoded, decoded: Decoded, gold: Tensor) -> Tensor:
+        """Return log P of each token of (batch, time) that is no padding, as (tokens,)."""
+        mask = gold != PAD
+        return self.output.log_probability(decoded.readout[mask], self.known(gold)[mask])
+
+    def log_distribution(self, source: Encoded, decoded: Decoded) -> Tensor:
         """Return log P of every token after the last step, as (batch, vocabulary)."""
         return self.output.log_distribution(decoded.readout[:, -1])
 
-    def loss(self, tokens: Tensor, target: Tensor) -> Tensor:
-        """Return the nats per target token. No label smoothing: it would distort sampling."""
-        return -self.log_probability(*self.teacher_force(tokens, target)).mean()
+    def loss(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
+        r"""Return the cross-entropy under teacher forcing, in nats per target token.
+
+        .. math:: \mathcal{L} = -\frac{1}{T} \sum_{t=1}^{T} \log p(y_t \mid y_{<t}, x)
+
+        There is no label smoothing, which would distort sampling.
+        """
+        encoded, decoded, gold = self.teacher_force(source, target)
+        return {"loss": -self.log_probability(encoded, decoded, gold).mean()}
+
+
+class FixedContext(Recurrent):
+    """The encoder-decoder without attention: one vector must hold the whole source."""
+
+    def attend(self, source: Encoded, states: Tensor, coverage: Tensor) -> tuple[Tensor, Tensor]:
+        no_attention = torch.zeros_like(coverage)[:, None].expand(-1, states.size(1), -1)
+        return no_attention, source.summary[:, None].expand_as(states)
 
 
 class RecurrentSteps:
@@ -166,16 +191,16 @@ class RecurrentSteps:
 
     def __init__(self, model: Recurrent, tokens: Tensor) -> None:
         self._model = model
-        self._source, self._carried = model.encode(tokens)
+        self._source, self._state = model.encode(tokens)
         self._sentences = torch.arange(len(tokens), device=tokens.device)
 
     def step(self, tokens: Tensor) -> Tensor:
         """Read one token a row, (rows,); return the next token's logits, (rows, vocabulary)."""
-        decoded, self._carried = self._model.decode(self._source, tokens[:, None], self._carried)
+        decoded, self._state = self._model.decode(self._source, tokens[:, None], self._state)
         return self._model.log_distribution(self._source, decoded)
 
     def reorder(self, rows: Tensor) -> None:
         """Go on with these rows only, in this order. Each keeps its own state and coverage."""
-        self._carried, sentences = self._carried.select(rows), self._sentences[rows]
+        self._state, sentences = self._state.select(rows), self._sentences[rows]
         if not torch.equal(sentences, self._sentences):
             self._source, self._sentences = self._source.select(rows), sentences

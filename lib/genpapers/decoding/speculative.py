@@ -12,7 +12,7 @@ from torch import Tensor
 from genpapers.search.sampling import draw
 
 
-class Reader(Protocol):
+class Rewindable(Protocol):
     """A model that can read several tokens in one pass, and take some back."""
 
     def read(self, tokens: Tensor) -> Tensor:
@@ -23,10 +23,12 @@ class Reader(Protocol):
 
 
 def verify(p: Tensor, q: Tensor, drafted: list[int], generator: torch.Generator) -> list[int]:
-    """Return a prefix of the drafted tokens and one token more, distributed exactly as p.
+    r"""Return a prefix of the drafted tokens and one token more, distributed exactly as p.
 
-    Each token x is kept with probability min(1, p(x) / q(x)). The first that is not is replaced
-    by a draw from max(p - q, 0): the mass that the draft offers too seldom.
+    The first token x that is not accepted is replaced by a draw from the mass that the draft q
+    offers too seldom:
+
+    .. math:: P(\text{accept } x) = \min(1, p(x) / q(x)), \qquad x' \sim \max(p - q, 0)
 
     Args:
         p: (g + 1, vocabulary), the target's distribution before each drafted token and after all.
@@ -51,8 +53,8 @@ class Speculation:
 
 
 def speculate(
-    target: Reader,
-    draft: Reader,
+    target: Rewindable,
+    draft: Rewindable,
     prompt: Tensor,
     limit: int,
     guesses: int,
@@ -64,22 +66,22 @@ def speculate(
     plain sampling from the target.
     """
     text, result = prompt[0].tolist(), Speculation()
-    draft_has = len(text) - 1
+    draft_length = len(text) - 1
     while len(result.tokens) < limit:
         drafted: list[int] = []
         offers = []
         for _ in range(min(guesses, limit - len(result.tokens) - 1)):
-            unread = prompt.new_tensor([(text + drafted)[draft_has:]])
-            draft_has += unread.size(1)
+            unread = prompt.new_tensor([(text + drafted)[draft_length:]])
+            draft_length += unread.size(1)
             offers.append(draft.read(unread)[0, -1].softmax(-1))
             drafted.append(int(draw(offers[-1][None], generator)))
         p = target.read(prompt.new_tensor([[text[-1], *drafted]]))[0].softmax(-1)
         new = verify(p, torch.stack(offers) if offers else p[:0], drafted, generator)
 
         text += new
-        draft_has = min(draft_has, len(text) - 1)
+        draft_length = min(draft_length, len(text) - 1)
         target.rewind(len(text) - 1)
-        draft.rewind(draft_has)
+        draft.rewind(draft_length)
         result.tokens += new
         result.passes += 1
         result.judged += min(len(new), len(drafted))

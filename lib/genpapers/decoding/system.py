@@ -17,8 +17,11 @@ BATCH_TOKENS = 8192  # source tokens, times the rows that each source takes
 def start(
     model: Recurrent, sources: Sentences, limit: int | None = None
 ) -> tuple[RecurrentSteps, Tensor, list[int], int]:
-    """Return the first four arguments of any search. By default, a limit follows the source."""
-    tokens = pad(sources).to(model.words.weight.device)
+    """Encode sources, and return what any search takes first: steps, prompts, limits and EOS.
+
+    By default, an output may be twice as long as its source, and ten tokens more.
+    """
+    tokens = pad(sources).to(model.device)
     limits = [limit or 2 * len(source) + 10 for source in sources]
     return RecurrentSteps(model, tokens), tokens.new_full((len(tokens), 1), BOS), limits, EOS
 

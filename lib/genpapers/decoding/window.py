@@ -21,12 +21,12 @@ class WindowModel(nn.Module):
         self.output = output
 
     def forward(self, lines: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the state before each real token of (batch, time), and those tokens."""
+        """Return the state before each token of (batch, time) but the padding, and those tokens."""
         vectors = self.words(F.pad(lines[:, :-1], (WINDOW, 0), value=BOS))
-        time, real = lines.size(1), lines != PAD
+        time, mask = lines.size(1), lines != PAD
         parts = [vectors[:, j : j + time] * self.diagonals[j] for j in range(WINDOW)]
-        return sum(parts[1:], parts[0]).relu()[real], lines[real]
+        return sum(parts[1:], parts[0]).relu()[mask], lines[mask]
 
-    def loss(self, lines: Tensor) -> Tensor:
+    def loss(self, lines: Tensor) -> dict[str, Tensor]:
         """Return the nats per token."""
-        return -self.output.log_probability(*self(lines)).mean()
+        return {"loss": -self.output.log_probability(*self(lines)).mean()}

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -37,19 +37,19 @@ class Beam:
     def advance(self, totals: list[float], parents: list[int], tokens: list[int]) -> list[int]:
         """Take candidates, best first; return the ranks of those that go on, if any can win."""
         ranks: list[int] = []
-        prefixes, places = [], self.width
+        prefixes, width = [], self.width
         for rank, total in enumerate(totals):
-            if total == -math.inf or len(ranks) == places:
+            if total == -math.inf or len(ranks) == width:
                 break
             prefix = [*self.prefixes[parents[rank]], tokens[rank]]
             if tokens[rank] != self.eos and len(prefix) < self.limit:
                 ranks.append(rank)
                 prefixes.append(prefix)
-            elif rank < places:  # only a candidate that is in the beam may finish
+            elif rank < width:  # only a candidate that is in the beam may finish
                 output = prefix[:-1] if tokens[rank] == self.eos else prefix
                 self.finished.append(Hypothesis(output, total / len(prefix) ** self.alpha))
                 self.width -= self.narrowing
-        self.finished = sorted(self.finished, key=lambda found: -found.score)[: self.n_best]
+        self.finished = sorted(self.finished, key=lambda output: -output.score)[: self.n_best]
         self.prefixes, ranks = prefixes[: self.width], ranks[: self.width]
         return ranks if ranks and self.can_improve(totals[ranks[0]]) else []
 
@@ -69,12 +69,12 @@ def beam_step(totals: Tensor, log_probs: Tensor, count: int) -> tuple[Tensor, Te
     .. math:: \log p(y_{\le t}) = \log p(y_{<t}) + \log p(y_t \mid y_{<t})
 
     Args:
-        totals: (sentences, places), the log-probability of each prefix.
-        log_probs: (sentences, places, vocabulary), that of the token after each prefix.
-        count: at most places × vocabulary.
+        totals: (sentences, prefixes), the log-probability of each prefix.
+        log_probs: (sentences, prefixes, vocabulary), that of the token after each prefix.
+        count: at most prefixes × vocabulary.
 
     Returns:
-        The new totals, the place of the prefix that each extends, and its new token. Each is
+        The new totals, the index of the prefix that each extends, and its new token. Each is
         (sentences, count).
 
     >>> totals, log_probs = torch.tensor([[-1.0, -2.0]]), torch.tensor([[[-3, -1], [-0.5, -4]]])
@@ -82,7 +82,7 @@ def beam_step(totals: Tensor, log_probs: Tensor, count: int) -> tuple[Tensor, Te
     [[[-2.0, -2.5]], [[0, 1]], [[1, 0]]]
     """
     vocabulary = log_probs.size(2)
-    candidates = (totals[:, :, None] + log_probs).flatten(1)  # (sentences, places × vocabulary)
+    candidates = (totals[:, :, None] + log_probs).flatten(1)  # (sentences, prefixes × vocabulary)
     totals, picked = largest(candidates, count)
     return totals, picked // vocabulary, picked % vocabulary
 
@@ -98,16 +98,15 @@ def beam_search(
     alpha: float = 1.0,
     n_best: int = 1,
     narrowing: bool = False,
-    step: Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor, Tensor]] = beam_step,
 ) -> list[list[Hypothesis]]:
     r"""Keep the `width` likeliest prefixes of each row; return its `n_best` outputs, best first.
 
     .. math:: \text{score}(y) = \frac{1}{|y|^\alpha} \sum_t \log p(y_t \mid y_{<t})
 
-    The length counts EOS. A finished output's place goes to the next candidate, as in fairseq and
+    The length counts EOS. A finished output is replaced by the next candidate, as in fairseq and
     transformers, unless the beam is `narrowing`. A beam of one always narrows, and so is greedy.
-    `rule` sees log-probabilities, and must not raise any. `step` can be a reader's own
-    `beam_step`. The other arguments are those of `greedy_search`.
+    `rule` sees log-probabilities, and must not raise any. The other arguments are those of
+    `greedy_search`.
     """
     if not (1 <= n_best <= width and alpha >= 0):
         raise UserError(f"A beam needs 1 <= n_best <= width and 0 <= alpha; got {n_best=}, "
@@ -117,24 +116,25 @@ def beam_search(
         raise UserError(f"alpha is too large: {longest}^{alpha:g} overflows. Try 0 to 2.")
     beams = [Beam(width, n, alpha, eos, n_best, narrowing or width == 1) for n in limits]
     prefixes, searching, tokens = Prefixes(model, prompts, rule), beams, prompts[:, -1]
-    totals = torch.zeros(len(beams), 1, device=prompts.device)  # (sentences, places)
+    totals = torch.zeros(len(beams), 1, device=prompts.device)  # (sentences, prefixes)
     while searching:
-        places = totals.size(1)
-        log_probs = prefixes.step(tokens, normalise=True).view(len(searching), places, -1)
+        held = totals.size(1)  # prefixes of each sentence
+        log_probs = prefixes.step(tokens, normalise=True).view(len(searching), held, -1)
         # Each prefix has one EOS, so these candidates always hold `width` that go on.
-        count = min(width + places, places * log_probs.size(2))
-        totals, parents, tokens = step(totals, log_probs, count)
+        count = min(width + held, held * log_probs.size(2))
+        totals, parents, tokens = beam_step(totals, log_probs, count)
 
-        found = zip(searching, totals.tolist(), parents.tolist(), tokens.tolist(), strict=True)
-        going_on = {
-            i: ranks for i, (beam, *own) in enumerate(found) if (ranks := beam.advance(*own))
-        }
+        going_on = {}  # for each sentence that is not done, the ranks of the candidates it keeps
+        candidates = zip(totals.tolist(), parents.tolist(), tokens.tolist(), strict=True)
+        for index, (beam, ranked) in enumerate(zip(searching, candidates, strict=True)):
+            if ranks := beam.advance(*ranked):
+                going_on[index] = ranks
         searching = [searching[index] for index in going_on]
-        if searching:  # keep the rows rectangular: a spare place gets rank -1, and no probability
+        if searching:  # keep the rows rectangular: a spare one gets rank -1, and no probability
             widest = max(map(len, going_on.values()))
             kept = tokens.new_tensor([r + [-1] * (widest - len(r)) for r in going_on.values()])
             sentences = tokens.new_tensor(list(going_on))[:, None]
-            prefixes.reorder((sentences * places + parents[sentences, kept]).flatten())
+            prefixes.reorder((sentences * held + parents[sentences, kept]).flatten())
             tokens = tokens[sentences, kept].flatten()
             totals = totals[sentences, kept].masked_fill(kept < 0, -torch.inf)
     if not all(beam.finished for beam in beams):

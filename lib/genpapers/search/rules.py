@@ -16,7 +16,10 @@ from genpapers.errors import UserError
 
 
 def temperature(logits: Tensor, t: float) -> Tensor:
-    """Return u / t. The limits are allowed: t = 0 is greedy, and t = infinity is uniform."""
+    r"""Divide the logits by t. The limits are allowed: t = 0 is greedy, and infinity is uniform.
+
+    .. math:: p_i = \frac{\exp(u_i / t)}{\sum_j \exp(u_j / t)}
+    """
     _need(t >= 0, "temperature must be 0 or more", t)
     if t == 0:
         return _only(logits, F.one_hot(logits.argmax(-1), logits.size(-1)).bool())
@@ -50,7 +53,9 @@ def nucleus(logits: Tensor, p: float) -> Tensor:
 
 
 def typical(logits: Tensor, mass: float) -> Tensor:
-    """Keep the tokens whose surprise -log p is nearest H, up to this mass (Meister et al., 2023).
+    r"""Keep the tokens nearest the entropy H in surprise, up to this mass (Meister et al., 2023).
+
+    .. math:: \mathrm{distance}_i = |-\log p_i - H|
 
     This is the one rule that can drop the likeliest token.
     """
@@ -65,25 +70,28 @@ def typical(logits: Tensor, mass: float) -> Tensor:
 
 
 def epsilon(logits: Tensor, least: float) -> Tensor:
-    """Keep the tokens with p >= epsilon (Hewitt et al., 2022)."""
+    r"""Keep the tokens with :math:`p_i \ge \epsilon`, which is `least` (Hewitt et al., 2022)."""
     _need(0 <= least <= 1, "epsilon must be from 0 to 1", least)
     return _at_least(logits, least)
 
 
 def eta(logits: Tensor, least: float) -> Tensor:
-    """Keep p >= min(epsilon, sqrt(epsilon) exp(-H)): a bar that sinks when p is flat."""
+    r"""Keep the tokens above a bar that sinks as the entropy H rises (Hewitt et al., 2022).
+
+    .. math:: p_i \ge \min(\epsilon, \sqrt{\epsilon} \, e^{-H})
+    """
     _need(0 <= least <= 1, "eta must be from 0 to 1", least)
     return _at_least(logits, (math.sqrt(least) * torch.exp(-entropy(logits))).clamp(max=least))
 
 
 def min_p(logits: Tensor, share: float) -> Tensor:
-    """Keep the tokens with p >= share × max p (Nguyen et al., 2025)."""
+    r"""Keep the tokens with :math:`p_i \ge \mathrm{share} \cdot \max p` (Nguyen et al., 2025)."""
     _need(0 <= share <= 1, "min_p must be from 0 to 1", share)
     return _at_least(logits, share * logits.softmax(-1).amax(-1, keepdim=True))
 
 
 def entropy(logits: Tensor) -> Tensor:
-    """Return H for each row, as (rows, 1)."""
+    """Return the entropy of each row's softmax in nats, as (rows, 1)."""
     log_p = logits.log_softmax(-1).clamp_min(-1e4)  # 0 log 0 = 0
     return -(log_p.exp() * log_p).sum(-1, keepdim=True)
 

@@ -1,4 +1,4 @@
-"""Views to play with: a beam, step by step; and the sampling rules on a live distribution."""
+"""Outputs to read, chosen before any was seen; and views to play with, on a live model."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -8,10 +8,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from genpapers.datasets import parallel
-from genpapers.decoding.experiments import DecodingBench
-from genpapers.decoding.jobs.translator import TranslatorTraining
-from genpapers.decoding.jobs.writers import GrammarModel, Writer, articles
+from genpapers.decoding.experiments import degeneration, drift, layers, summaries, translation
+from genpapers.decoding.jobs import EXAMPLES, GrammarModel, LanguageModelJob, TranslatorTraining
+from genpapers.decoding.profiles import DecodingContext
 from genpapers.decoding.recurrent import Recurrent
 from genpapers.decoding.system import start
 from genpapers.errors import UserError
@@ -21,16 +20,92 @@ from genpapers.report.controls import Slider, Text, View, evenly
 from genpapers.report.distribution import before_and_after
 from genpapers.report.play import Playground
 from genpapers.report.views import Cell, caption, grid, sentence
+from genpapers.runs.records import Record
 from genpapers.search.beam import Beam, Hypothesis, beam_step
 from genpapers.search.sampling import sample
 from genpapers.search.strategy import Strategy
 from genpapers.text.special import EOS
 from genpapers.text.subwords import Subwords
 
+SHOWN_CHARACTERS = 330
+CLASSES_OF = ("monday", "john", "million", "rose", "says", "japan", "three", "cook", "good")
 SAMPLED_TOKENS = 12
 ALL = "all"
 
 Penalty = Callable[[Tensor, Tensor, float], Tensor]  # takes logits, the tokens so far, and theta
+
+
+def translations(record: Record) -> str:
+    """The first test sentence under each decoder, with two runs of each sampler."""
+    source, reference, _ = record.data("Translations", "greedy")[0]["examples"][0]
+    rows = [("source", [source]), ("human", [reference])]
+    for system, setting in record.systems("Translations"):
+        label = translation.SETTING.row(system).title(setting)
+        runs = record.data("Translations", system, setting)[0]["examples"][0][2][:2]
+        rows += [("" if run else label, [text]) for run, text in enumerate(runs)]
+    return grid(rows, tokens=False)
+
+
+def n_best(record: Record) -> str:
+    """The outputs that the tree's search finished, with their mean log-probability."""
+    outputs = record.data("BeamTree")[0]["n_best"]
+    return grid([(f"{score:.3f}", [text]) for _, text, score in outputs], tokens=False)
+
+
+def classes(record: Record) -> str:
+    """The commonest words of a few classes, for both ways of making them."""
+    brown = record.data("Arrangement", layers.BROWN.name)[0]["classes"]
+    bins = record.data("Arrangement", layers.FREQUENCY.name)[0]["classes"]
+    chosen = {
+        layers.BROWN.label: [(size, words) for size, words in brown if {*CLASSES_OF} & {*words}],
+        layers.FREQUENCY.label: bins[len(bins) // 2 :: len(bins) // 6 + 1],
+    }
+    rows = [
+        ("" if index else label, [f"{size} words", " ".join(words)])
+        for label, shown in chosen.items()
+        for index, (size, words) in enumerate(shown)
+    ]
+    return grid(rows, tokens=False)
+
+
+def headlines(record: Record) -> str:
+    """The same stories with their real headlines, and with those of each model."""
+    scored = summaries.scored(record)
+    rows: list[tuple[str, list[Cell]]] = []
+    for index, (description, _) in enumerate(scored[summaries.HUMAN.name][0]["examples"]):
+        rows.append(("description", [(description, "given")]))
+        for row in (summaries.HUMAN, *summaries.MODELS):
+            if row.name in scored:
+                rows.append((row.label, [scored[row.name][0]["examples"][index][1]]))
+    return grid(rows, tokens=False)
+
+
+def continuations(record: Record) -> str:
+    """The first passage under each decoder."""
+    prompt, _ = record.data("Continuations", "human")[0]["examples"][0]
+    rows: list[tuple[str, list[Cell]]] = [("prompt", [(_shown(prompt), "given")])]
+    for system, setting in record.systems("Continuations"):
+        _, text = record.data("Continuations", system, setting)[0]["examples"][0]
+        rows.append((degeneration.DEGENERATION.row(system).title(setting), [_shown(text)]))
+    return grid(rows, tokens=False) + caption("¶ is a line break.")
+
+
+def drifts(record: Record) -> str:
+    """The first two prompts, the forced token and what followed."""
+    rows: list[tuple[str, list[Cell]]] = []
+    for index in range(EXAMPLES):
+        for system, _ in record.systems("Drift"):
+            prompt, first, rest = map(_shown, record.data("Drift", system)[0]["examples"][index])
+            cells: list[Cell] = [("…" + prompt[-70:], "faint"), (first, "given"), rest]
+            rows.append((drift.EXPERIMENT.row(system).label, cells))
+    return grid(rows, tokens=False)
+
+
+def _shown(text: str) -> str:
+    return text[:SHOWN_CHARACTERS].replace("\n", "¶ ") + "…" * (len(text) > SHOWN_CHARACTERS)
+
+
+# To play with: a beam, step by step; and the sampling rules on a live distribution
 
 
 @dataclass(frozen=True)
@@ -68,8 +143,8 @@ def beam_steps(model: Recurrent, source: list[int], width: int, alpha: float) ->
 def searching(job: TranslatorTraining, cache: Path) -> View:
     """The reader's sentence, with a frame for each step of the search."""
     model, subwords = job.load(cache), job.vocabulary.load(cache)
-    splits = parallel.load(job.vocabulary.corpus)
-    seen = unknown.Seen(splits["train"].sources)
+    corpus = job.vocabulary.corpus.load()
+    seen = unknown.Seen(source for source, _ in corpus.training_pairs())
 
     def search(source: str, width: int, alpha: float) -> list[str]:
         if not (ids := subwords.encode([source])[0]):
@@ -80,11 +155,11 @@ def searching(job: TranslatorTraining, cache: Path) -> View:
         return frames
 
     controls: dict[str, Slider | Text] = {
-        "source": Text("source", splits["test"].sources[0]),
+        "source": Text("source", corpus.held_out["test"].sources[0]),
         "width": Slider("width B", 3, range(1, 9)),
         "alpha": Slider("\N{GREEK SMALL LETTER ALPHA}", 1.0, evenly(0, 2, 0.1)),
     }
-    title = parallel.TITLES[job.vocabulary.corpus].partition(",")[0]  # without its test set
+    title = job.vocabulary.corpus.title.partition(",")[0]  # without its test set
     return View(f"the attention translator, for {title}", controls, search, steps="step")
 
 
@@ -99,17 +174,13 @@ def _beam_frame(step: BeamStep, subwords: Subwords) -> str:
     return grid(rows, tokens=False) + outputs
 
 
-def sampling_rules(penalty: Penalty, job: Writer, cache: Path) -> View:
+def sampling_rules(penalty: Penalty, job: LanguageModelJob, cache: Path) -> View:
     """The distribution after the reader's prompt, and one sample, under all four dials."""
-    model, tokenizer = job.load(cache), job.tokenizer(cache)
+    model, tokenizer = job.packed(cache), job.tokenizer(cache)
     if isinstance(job, GrammarModel):
-        flag = unknown.Seen(
-            text for own in articles(parallel.GRAMMAR, "train") for text in own
-        ).flag
-        about, opening = (
-            f"{job.title}, for the built-in grammar",
-            "the cook loves the good soups in",
-        )
+        articles = job.corpus.load().articles("train")
+        flag = unknown.Seen(paragraph for article in articles for paragraph in article).flag
+        about, opening = f"{job.title}, for {job.corpus.title}", "the cook loves the good soups in"
     else:
         about, opening = job.title, "She opened the door and saw the"
 
@@ -135,8 +206,8 @@ def sampling_rules(penalty: Penalty, job: Writer, cache: Path) -> View:
             return after
 
         steps, generator = Continuation(model, tokens, SAMPLED_TOKENS), torch.Generator()
-        task = (steps, tokens, [SAMPLED_TOKENS], model.end, rule)
-        [text] = tokenizer.decode(sample(*task, generator=generator.manual_seed(seed)))
+        search = (steps, tokens, [SAMPLED_TOKENS], model.end, rule)
+        [text] = tokenizer.decode(sample(*search, generator=generator.manual_seed(seed)))
         return (
             flag(prompt)
             + before_and_after(*passed[0], name, tokens[0].tolist())
@@ -154,10 +225,10 @@ def sampling_rules(penalty: Penalty, job: Writer, cache: Path) -> View:
     return View(about, controls, reshape)
 
 
-BEAM = Playground.of(DecodingBench, DecodingBench.translator, searching)
+BEAM = Playground.of(DecodingContext, DecodingContext.translator, searching)
 
 
 def next_token(penalty: Penalty) -> Playground:
     """Return the view of the sampling rules. The penalty on repeats is another paper's."""
     view = functools.partial(sampling_rules, penalty)
-    return Playground.of(DecodingBench, lambda bench: bench.writer(bench.gpt2), view)
+    return Playground.of(DecodingContext, lambda context: context.passages().model, view)

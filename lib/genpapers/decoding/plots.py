@@ -1,19 +1,143 @@
-"""Pictures of single cases: a beam's tree, one headline's attention, one passage's tokens."""
+"""The figures: plots of scores, whose bars are 95% intervals, and sketches of single cases."""
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 import torch
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import EngFormatter
 
-from genpapers.decoding.report.names import label, look
-from genpapers.report.figures import BLUE, GREY, ORANGE, Sketch
+from genpapers.decoding.experiments.degeneration import DEGENERATION
+from genpapers.report.figures import (
+    Draw,
+    Plot,
+    Sketch,
+    by_name,
+    by_number,
+    drawn,
+    interval,
+    log_axis,
+    look,
+    only,
+    plain_ticks,
+)
 from genpapers.runs.records import Record
+from genpapers.runs.scores import BLUE, GREY, ORANGE
 from genpapers.search.strategy import Strategy
 from genpapers.text.special import EOS, NAMES
+
+
+def _over_names(metric: str, xlabel: str, ylabel: str) -> Draw:
+    def draw(axes: Axes, scores: pd.DataFrame) -> None:
+        by_name(axes, only(scores, metric))
+        axes.set(xlabel=xlabel, ylabel=ylabel)
+
+    return draw
+
+
+def _over_numbers(metric: str, xlabel: str, ylabel: str) -> Draw:
+    def draw(axes: Axes, scores: pd.DataFrame) -> None:
+        by_number(axes, only(scores, metric))
+        axes.set(xlabel=xlabel, ylabel=ylabel, ylim=(0, None))
+
+    return draw
+
+
+def _over_widths(metric: str, ylabel: str) -> Draw:
+    def draw(axes: Axes, scores: pd.DataFrame) -> None:
+        rows = drawn(only(scores, metric))
+        by_number(axes, rows)
+        log_axis(axes, rows)
+        axes.set(xlabel="beam width", ylabel=ylabel)
+
+    return draw
+
+
+def _over_vocabularies(metric: str, title: str) -> Draw:
+    def draw(axes: Axes, scores: pd.DataFrame) -> None:
+        by_number(axes, only(scores, metric))
+        log_axis(axes, scores)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.set(xlabel="words in the vocabulary", ylabel="microseconds", yscale="log", title=title)
+        plain_ticks(axes.yaxis)
+
+    return draw
+
+
+def _against_perplexity(metric: str, ylabel: str) -> Draw:
+    """A rule's line runs from cautious to bold; a good decoder passes near the star."""
+
+    def draw(axes: Axes, scores: pd.DataFrame) -> None:
+        points = scores.set_index(["system", "setting"])
+        across, up = only(points, "perplexity"), only(points, metric)
+        for _, x in drawn(across).groupby("system", sort=False):
+            x = x.sort_values("value")
+            y, line = up.loc[x.index], "-" if len(x) > 1 else ""
+            axes.errorbar(
+                x["value"], y["value"], interval(y), interval(x),
+                linestyle=line, linewidth=1, elinewidth=0.4, **look(x),
+            )  # fmt: skip
+        axes.set(xlabel="perplexity", ylabel=ylabel, xscale="log")
+        plain_ticks(axes.xaxis)
+
+    return draw
+
+
+SOURCE_LENGTH = Plot(
+    "decoding_source_length", "decoding_source_length", _over_names("bleu", "source words", "BLEU")
+)
+BEAM = Plot(
+    "decoding_beam",
+    "decoding_beam",
+    [
+        _over_widths("bleu", "BLEU"),
+        _over_widths("length", "length (% of the references')"),
+        _over_widths("latency_ms", "time (ms a sentence)"),
+    ],
+)
+LAYER_TIME = Plot(
+    "decoding_layer_time",
+    "decoding_layer_time",
+    [
+        _over_vocabularies("one_word_us", "one given word"),
+        _over_vocabularies("batch_us", "each given word of a batch"),
+        _over_vocabularies("distribution_us", "every word"),
+    ],
+)
+LEARNING = Plot(
+    "decoding_learning",
+    "pointer_learning",
+    _over_numbers("rouge1", "training steps", "validation ROUGE-1"),
+)
+DRIFT = Plot(
+    "decoding_drift",
+    "decoding_drift",
+    [
+        _over_names("surprise", "tokens after the forced one", "surprise (nats a token)"),
+        _over_names("pull", "tokens after the forced one", "pull of the prompt (nats a token)"),
+    ],
+)
+FEEDBACK = Plot(
+    "decoding_feedback",
+    "decoding_feedback",
+    _over_numbers("probability", "reading of the phrase", "mean probability of its tokens"),
+)
+TRADEOFF = Plot(
+    "decoding_tradeoff",
+    "decoding_tradeoff",
+    [
+        _against_perplexity("self_bleu", "self-BLEU (lower is more varied)"),
+        _against_perplexity("repetition", "passages that loop (%)"),
+    ],
+)
+
+
+# Sketches
 
 _RULES = {
     "as it is": Strategy(),
@@ -57,28 +181,19 @@ def beam_tree(part: SubFigure, record: Record) -> None:
     """Each column is one step, with the likeliest prefix on top, over its log-probability."""
     [tree], axes = record.data("BeamTree"), part.subplots()
     totals = {tuple(pieces): total for pieces, total in tree["prefixes"]}
-    places: dict[tuple[str, ...], tuple[int, int]] = {}
+    points: dict[tuple[str, ...], tuple[int, int]] = {}
     for step in range(max(map(len, totals)) + 1):
         column = sorted((p for p in totals if len(p) == step), key=lambda p: -totals[p])
-        places |= {prefix: (step, -rank) for rank, prefix in enumerate(column)}
+        points |= {prefix: (step, -rank) for rank, prefix in enumerate(column)}
     winner = (*tree["n_best"][0][0], NAMES[EOS])
-    for prefix, place in places.items():
+    for prefix, point in points.items():
         won = prefix == winner[: len(prefix)]
         colour = BLUE if won else GREY
         if prefix:
-            axes.plot(*zip(places[prefix[:-1]], place, strict=True), color=colour, lw=1 + won)
+            axes.plot(*zip(points[prefix[:-1]], point, strict=True), color=colour, lw=1 + won)
         text = f"{prefix[-1].replace('▁', '')}\n{totals[prefix]:.1f}" if prefix else "<s>"
         box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": colour}
-        axes.text(
-            place[0],
-            place[1],
-            text,
-            ha="center",
-            va="center",
-            fontsize=8,
-            bbox=box,
-            parse_math=False,
-        )
+        axes.text(*point, text, ha="center", va="center", fontsize=8, bbox=box, parse_math=False)
     axes.margins(0.04, 0.2)
     axes.set_title(tree["source"], style="italic", parse_math=False)
     axes.set_axis_off()
@@ -121,20 +236,19 @@ def attention(part: SubFigure, record: Record) -> None:
 def probabilities(part: SubFigure, record: Record) -> None:
     """Holtzman et al.'s Figure 2, for the first passage."""
     axes = part.subplots()
-    for row in record.systems("Continuations"):
-        if row[0] in ("human", "beam"):
-            values = record.data("Continuations", *row)[0]["first_probabilities"]
-            axes.plot(values, color=look(row[0])["color"], linewidth=1, label=label(*row))
+    for system, setting in record.systems("Continuations"):
+        if system in ("human", "beam"):
+            row = DEGENERATION.row(system)
+            values = record.data("Continuations", system, setting)[0]["first_probabilities"]
+            axes.plot(values, color=row.colour, linewidth=1, label=row.title(setting))
     axes.set(xlabel="token of the continuation", ylabel="its probability", ylim=(0, 1.03))
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def nucleus_sizes(part: SubFigure, record: Record) -> None:
     """How many tokens the nucleus holds, over the positions of human text."""
-    axes, sizes = (
-        part.subplots(),
-        np.ravel(record.data("Continuations", "human")[0]["nucleus_sizes"]),
-    )
+    axes = part.subplots()
+    sizes = np.ravel(record.data("Continuations", "human")[0]["nucleus_sizes"])
     edges = 2.0 ** np.arange(math.ceil(math.log2(sizes.max() + 1)) + 1)
     axes.hist(sizes, edges.tolist(), weights=np.full(len(sizes), 100 / len(sizes)), color=BLUE)
     axes.set(xscale="log", xlabel="tokens in the nucleus of 0.95", ylabel="positions (%)")

@@ -1,0 +1,1 @@
+"""The decoding experiments, each with its jobs, rows, metrics and claims."""

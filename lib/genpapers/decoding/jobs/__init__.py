@@ -1,1 +1,0 @@
-"""The cached pieces of work behind the decoding experiments."""

@@ -1,1 +1,0 @@
-"""The decoding notebook's tables, figures, views and claims."""
