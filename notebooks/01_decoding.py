@@ -55,10 +55,12 @@ if "google.colab" in sys.modules:
     sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
 
 # %% tags=["parameters"]
+# Parameters. After changing one, run this cell and the next.
 profile = "demo"  # demo, reference, quick, full or paper
 experiments = None  # "all", or names such as "decoding_beam"; None for the profile's own
 seeds = None  # how many seeds
 epochs = None
+training_steps = None  # in place of epochs, to try out a machine
 device = "auto"  # cpu, cuda or mps
 precision = "auto"  # float32 or bfloat16
 reference = None  # the records to compare with: main, or a results folder
@@ -77,41 +79,105 @@ import torch
 
 from genpapers import own
 from genpapers.ctrl import penalty
-from genpapers.decoding import brown, mbr, pointer, speculative
+from genpapers.decoding import brown, mbr, plots, pointer, speculative, views
 from genpapers.decoding.output_layers import ClassSoftmax
-from genpapers.decoding.recurrent import Attention
-from genpapers.decoding.report import examples, play, plots, sketches, tables
-from genpapers.decoding.report.notebook import REPORT
+from genpapers.decoding.paper import PAPER
+from genpapers.decoding.recurrent import Attention, Recurrent
 from genpapers.metrics import diversity
 from genpapers.report.lab import Lab
-from genpapers.search import bans, beam, rules, sampling, steps
+from genpapers.search import bans, beam, greedy, rules, sampling, steps
 from genpapers.search.strategy import Strategy
 
-lab = Lab(REPORT, globals())
+lab = Lab(
+    PAPER, profile=profile, experiments=experiments, seeds=seeds, epochs=epochs,
+    training_steps=training_steps, device=device, precision=precision, reference=reference,
+    out=out, force=force, beam_widths=beam_widths, vocabularies=vocabularies,
+    temperatures=temperatures, top_ks=top_ks, top_ps=top_ps, gpt2=gpt2, own_text=own_text,
+)  # fmt: skip
 lab.cost()
 
 # %% [markdown]
 # ## 1. How much can the decoder matter?
 #
-# Our first model is a recurrent translator. One LSTM reads the source $x$ into states $h_i$, and
-# another writes the target. From its state $s_t$ and a *context vector* $h^*_t$, the writer makes
+# Our first model is a recurrent translator. One LSTM encodes the source $x$ as states $h_i$, and
+# another writes the target. From its state $s_t$ and a *context vector* $h^*_t$, the second makes
 # logits $u$, and
 #
 # $$p(y_t \mid y_{<t}, x) = \mathrm{softmax}(u).$$
 #
-# In the oldest form the context is **fixed**: it is the reader's last state, which must hold the whole
+# In the oldest form the context is **fixed**: it is the encoder's last state, which must hold the whole
 # sentence. With **attention** it is a new weighted mean at every step, $h^*_t = \sum_i a_{ti} h_i$.
 # (The term with $w_c$ is switched off until section 4.)
 
 # %%
-lab.code(Attention.forward)
+lab.code(Attention.forward, Recurrent.attend)
 
 # %% [markdown]
-# A decoder needs to know nothing of this. It asks a model for two things only, so the code in this
-# notebook serves the LSTM, the Transformer of the GLAT notebook and GPT-2 alike.
+# ### Train one yourself
+#
+# The network is an ordinary `nn.Module`. Here is a small one, for a built-in grammar that translates
+# toy English into a toy German, and one batch of that grammar. Rows are padded with 0.
+
+# %% tags=["hands-on"]
+from genpapers import decoding
+
+torch.manual_seed(0)
+data = decoding.data("grammar", vocabulary=640)
+model = decoding.Recurrent(len(data.tokenizer), decoding.Shape(width=24))
+print(model)
+
+# %% tags=["hands-on"]
+source, target = next(data.batches(1024))
+print("source", tuple(source.shape), data.tokenizer.pieces(source[0].tolist()))
+print("target", tuple(target.shape), data.tokenizer.pieces(target[0].tolist()))
+
+# %% [markdown]
+# One step of training is the loss, its gradient, and an update. The loss is $-\log p$ of each target
+# token, given the *true* tokens before it: that is **teacher forcing**. An untrained model spreads its
+# probability over all $V$ tokens, so the loss starts near $\log V$.
+
+# %% tags=["hands-on"]
+optimiser = torch.optim.AdamW(model.parameters(), lr=1e-2)
+loss = model.loss(source, target)["loss"]
+print(f"before: {loss.item():.2f}")
+
+loss.backward()
+optimiser.step()
+optimiser.zero_grad()
+
+print(f"after:  {model.loss(source, target)['loss'].item():.2f}")
+
+# %% [markdown]
+# `fit` repeats that step over the whole corpus, with a learning rate that rises and then falls. It is
+# the loop under every experiment here, and this call takes a few seconds.
+
+# %% tags=["hands-on"]
+from genpapers.training import Schedule, fit
+
+fit(model, data, Schedule(epochs=4, batch_tokens=1024, rate=3e-2)).plot()
+
+# %% [markdown]
+# Training never chose a token. Now the model has no true prefix, and must go on from its own. Here
+# are two ways to choose, for one test sentence: the likeliest token at each step, and a draw from the
+# model's distribution. The grammar allows several right translations. Which way finds more of them,
+# and which makes more mistakes?
+
+# %% tags=["hands-on"]
+sentence = data.test[0][0]
+print("source:", *data.tokenizer.decode([sentence]))
+for way, strategy in {"greedy": Strategy(), "sampled": Strategy(temperature=1.0)}.items():
+    outputs = decoding.System(model, strategy).decode([sentence] * 5)
+    print(f"{way}, five times:", *data.tokenizer.decode(outputs), sep="\n    ")
+
+# %% [markdown]
+# ### What does a decoder need of a model?
+#
+# It needs to know nothing of LSTMs or attention. It asks a model for two things only, so the code
+# in this notebook serves the LSTM, the Transformer of the GLAT notebook and GPT-2 alike. Greedy search
+# and sampling are one loop, and differ only in `choose`: the argmax, or a draw.
 
 # %%
-lab.code(steps.Steps)
+lab.code(steps.Steps, greedy.extend)
 
 # %% [markdown]
 # Five decoders now get the same attention model. **Greedy** search takes the likeliest token, and
@@ -123,8 +189,8 @@ lab.code(steps.Steps)
 
 # %%
 lab.run("decoding_setting")
-lab.table(tables.SETTING, "bleu", "bleu_over_greedy", "different", "distinct_2", "grammatical")
-lab.view("decoding_setting", examples.translations)
+lab.table("decoding_setting", "bleu", "bleu_over_greedy", "different", "distinct_2", "grammatical")
+lab.view("decoding_setting", views.translations)
 
 # %% [markdown]
 # Variety is the price of quality: a search has one answer, however often you ask.
@@ -157,8 +223,8 @@ lab.code(beam.beam_step, beam.Beam.advance, beam.Beam.can_improve)
 
 # %%
 lab.run("decoding_beam")
-lab.sketch(sketches.BEAM_TREE)
-lab.view("decoding_beam", examples.n_best)
+lab.sketch(plots.BEAM_TREE)
+lab.view("decoding_beam", views.n_best)
 
 # %% [markdown]
 # **Play:** step through the search for a sentence of your own. Find a step at which the leading prefix
@@ -166,7 +232,7 @@ lab.view("decoding_beam", examples.n_best)
 # $\alpha$ to 0, and see how much sooner the search can stop.
 
 # %%
-lab.play(play.BEAM)
+lab.play(views.BEAM)
 
 # %% [markdown]
 # **Predict:** a wider beam finds likelier outputs. Will BLEU keep rising with it?
@@ -178,16 +244,14 @@ lab.verdict(10)
 # %% [markdown]
 # When a better search gives worse text, the fault is in what it searches for. There are two further
 # repairs. **Blocking** bans any token that would repeat an n-gram. **Minimum Bayes risk** (MBR) gives
-# up on the likeliest output: it draws $n$ samples, and returns the one that agrees best with the rest,
-#
-# $$\hat{y} = \arg\max_{y} \frac{1}{n} \sum_{j=1}^{n} \mathrm{BLEU}(y, y_j).$$
+# up on the likeliest output: it draws $n$ samples, and returns the one that agrees best with the rest.
 #
 # MBR is only as good as its samples, so we also try it on samples with no token below 2% (the epsilon
-# rule of section 5). The *narrowing* beam does not refill a finished output's place.
+# rule of section 5). The *narrowing* beam does not replace an output that has finished.
 
 # %%
 lab.code(bans.block_ngrams, mbr.minimum_bayes_risk)
-lab.table(tables.BEAM, "bleu", "bleu_over_greedy", "length", "repeats", "latency_ms")
+lab.table("decoding_beam", "bleu", "bleu_over_greedy", "length", "repeats", "latency_ms")
 
 # %% [markdown]
 # ## 3. Must every step look at every word?
@@ -211,7 +275,7 @@ lab.code(ClassSoftmax.log_probability)
 # %%
 lab.run("decoding_layer_time")
 lab.plot(plots.LAYER_TIME)
-lab.by_setting(tables.LAYER_TIME, "one_word_speedup", "batch_speedup")
+lab.by_setting("decoding_layer_time", "one_word_speedup", "batch_speedup")
 lab.verdict(11)
 
 # %% [markdown]
@@ -219,23 +283,20 @@ lab.verdict(11)
 #
 # *Frequency bins* sort the words by count and cut the list. A *Huffman tree* also uses counts alone.
 # *Brown clustering* looks for the classes that say most about the next word's class, by merging the
-# pair that loses the least of
-#
-# $$I = \sum_{c, c'} P(c, c') \log \frac{P(c, c')}{P(c) \, P(c')}.$$
-#
-# So it groups words that have the same neighbours, which is not always the same meaning.
+# pair that loses the least of their mutual information $I$. So it groups words that have the same
+# neighbours, which is not always the same meaning.
 
 # %%
 lab.code(brown.brown_clusters)
 lab.run("decoding_layer_quality")
-lab.view("decoding_layer_quality", examples.classes)
+lab.view("decoding_layer_quality", views.classes)
 
 # %% [markdown]
 # Each layer now goes into the paper's kind of language model, which reads the last four words, and
 # into our translator.
 
 # %%
-lab.table(tables.LAYER_QUALITY, "perplexity", "bleu", "clustering_seconds")
+lab.table("decoding_layer_quality", "perplexity", "bleu", "clustering_seconds")
 lab.verdict(12)
 
 # %% [markdown]
@@ -247,7 +308,7 @@ lab.verdict(12)
 
 # %%
 lab.code(ClassSoftmax.best)
-lab.table(tables.LAYER_QUALITY, "outside_best_class", "opened")
+lab.table("decoding_layer_quality", "outside_best_class", "opened")
 
 # %% [markdown]
 # ## 4. How can a model write a word that it does not know?
@@ -285,17 +346,17 @@ lab.code(pointer.coverage_loss)
 
 # %%
 lab.run("decoding_pointer")
-lab.table(tables.POINTER, "rouge1", "rouge2", "rougeL", "rouge1_over_attention")
-lab.table(tables.POINTER, "words", "unknown", "repeated", "p_gen_forced", "p_gen_decoding")
+lab.table("pointer", "rouge1", "rouge2", "rougeL", "rouge1_over_attention")
+lab.table("pointer", "words", "unknown", "repeated", "p_gen_forced", "p_gen_decoding")
 lab.plot(plots.LEARNING)
-lab.view("decoding_pointer", examples.headlines)
+lab.view("decoding_pointer", views.headlines)
 
 # %% [markdown]
 # One headline in detail: the first that has a word from outside the vocabulary. The darker a word,
 # the more the switch leaned to copying, and its row shows where the attention was.
 
 # %%
-lab.sketch(sketches.ATTENTION)
+lab.sketch(plots.ATTENTION)
 lab.verdict(13, 14, 15, 16)
 
 # %% [markdown]
@@ -320,7 +381,7 @@ lab.code(rules.typical, rules.epsilon, rules.eta, rules.min_p)
 # **Predict:** which rule removes nothing? Which one can remove the likeliest token?
 
 # %%
-lab.picture("decoding_rules", sketches.rules)
+lab.picture("decoding_rules", plots.rules)
 
 # %% [markdown]
 # **Play:** the same on a real distribution. The rules act in this order: the penalty $\theta$ on tokens
@@ -328,7 +389,7 @@ lab.picture("decoding_rules", sketches.rules)
 # prompt after which a nucleus of 0.9 holds one token, and one after which it holds many.
 
 # %%
-lab.play(play.next_token(penalty.by_length))
+lab.play(views.next_token(penalty.by_length))
 
 # %% [markdown]
 # Order matters when they compose, since each rule sees what the last one left, renormalised:
@@ -337,6 +398,22 @@ lab.play(play.next_token(penalty.by_length))
 u = torch.tensor([[0.5, 0.2, 0.15, 0.1, 0.04, 0.01]]).log()
 print("nucleus, then top-k:", rules.top_k(rules.nucleus(u, 0.8), 3).softmax(-1))
 print("top-k, then nucleus:", rules.nucleus(rules.top_k(u, 3), 0.8).softmax(-1))
+
+# %% [markdown]
+# A sampler of your own is one more such function. It also gets each row's tokens so far. This one is
+# *top-a*, which keeps the tokens with $p_i \ge a \cdot (\max p)^2$. It is to rescue the translator of
+# section 1 from a temperature of 2.
+
+
+# %% tags=["hands-on"]
+def top_a(logits, history, a=0.2):
+    p = logits.softmax(-1)
+    return logits.masked_fill(p < a * p.amax(-1, keepdim=True) ** 2, -torch.inf)
+
+
+for way, rule in {"no cut": None, "top-a": top_a}.items():
+    outputs = decoding.System(model, Strategy(rule=rule, temperature=2.0)).decode([sentence] * 3)
+    print(f"{way}:", *data.tokenizer.decode(outputs), sep="\n    ")
 
 # %% [markdown]
 # ### What does one bad token cost?
@@ -354,9 +431,9 @@ print("top-k, then nucleus:", rules.nucleus(rules.top_k(u, 3), 0.8).softmax(-1))
 
 # %%
 lab.run("decoding_drift")
-lab.view("decoding_drift", examples.drifts)
+lab.view("decoding_drift", views.drifts)
 lab.plot(plots.DRIFT)
-lab.table(tables.DRIFT, "surprise_change", "pull_change")
+lab.table("decoding_drift", "surprise_change", "pull_change")
 
 # %% [markdown]
 # ## 6. Why does likely text read so badly?
@@ -379,9 +456,9 @@ lab.table(tables.DRIFT, "surprise_change", "pull_change")
 # %%
 lab.code(diversity.ends_in_loop, diversity.ends_in_three_copies)
 lab.run("decoding_degeneration")
-lab.table(tables.DEGENERATION, "perplexity", "self_bleu", "zipf")
-lab.table(tables.DEGENERATION, "repetition", "three_copies", "tokens")
-lab.view("decoding_degeneration", examples.continuations)
+lab.table("degeneration", "perplexity", "self_bleu", "zipf")
+lab.table("degeneration", "repetition", "three_copies", "tokens")
+lab.view("decoding_degeneration", views.continuations)
 lab.verdict(1, 2, 7, 9)
 
 # %% [markdown]
@@ -399,7 +476,7 @@ lab.verdict(3)
 # guessed, since that is what writing is for (their Figure 2).
 
 # %%
-lab.sketch(sketches.PROBABILITIES)
+lab.sketch(plots.PROBABILITIES)
 lab.verdict(4)
 
 # %% [markdown]
@@ -409,7 +486,7 @@ lab.verdict(4)
 # along the human passages:
 
 # %%
-lab.sketch(sketches.NUCLEUS_SIZES)
+lab.sketch(plots.NUCLEUS_SIZES)
 lab.verdict(8)
 
 # %% [markdown]
@@ -420,7 +497,7 @@ lab.verdict(8)
 # %%
 lab.run("decoding_tradeoff")
 lab.plot(plots.TRADEOFF)
-lab.table(tables.TRADEOFF, "perplexity", "self_bleu", "repetition")
+lab.table("decoding_tradeoff", "perplexity", "self_bleu", "repetition")
 lab.verdict(5, 6)
 
 # %% [markdown]
@@ -445,7 +522,7 @@ lab.code(speculative.verify)
 # %%
 lab.run("decoding_speculative")
 lab.table(
-    tables.SPECULATIVE,
+    "decoding_speculative",
     "acceptance",
     "tokens_per_pass",
     "predicted_per_pass",

@@ -8,8 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genpapers.decoding.brown import brown_clusters
-from genpapers.decoding.classes import frequency_bins, huffman_paths
-from genpapers.decoding.output_layers import ClassSoftmax, FullSoftmax, TreeSoftmax
+from genpapers.decoding.output_layers import (
+    ClassSoftmax,
+    FullSoftmax,
+    TreeSoftmax,
+    frequency_bins,
+    huffman_paths,
+)
 from genpapers.decoding.window import WindowModel
 
 CLASSES = [2, 0, 1, 1, 3, 0, 1, 2, 1, 1]
@@ -77,14 +82,14 @@ def test_brown_makes_the_mergers_that_recomputing_the_information_would(seed):
             mergers = itertools.combinations(present, 2)
             options = ({w: a if c == b else c for w, c in class_of.items()} for a, b in mergers)
             class_of = max(options, key=lambda option: information(text, option))
-    found, expected = brown_clusters(text, 14, 4), list(class_of.values())
-    assert (np.equal.outer(found, found) == np.equal.outer(expected, expected)).all()
+    clusters, expected = brown_clusters(text, 14, 4), list(class_of.values())
+    assert (np.equal.outer(clusters, clusters) == np.equal.outer(expected, expected)).all()
 
 
 def test_brown_finds_planted_classes_and_places_unseen_words():
     rng = np.random.default_rng(0)
     text = [4 * (place % 3) + int(rng.integers(4)) for place in range(900)]
-    found = brown_clusters(text, 13, 3)
-    assert [len(set(found[start : start + 4])) for start in (0, 4, 8)] == [1, 1, 1]
-    assert set(found[:12]) == set(found) == {0, 1, 2}
+    clusters = brown_clusters(text, 13, 3)
+    assert [len(set(clusters[start : start + 4])) for start in (0, 4, 8)] == [1, 1, 1]
+    assert set(clusters[:12]) == set(clusters) == {0, 1, 2}
     assert len(set(brown_clusters(text, 12, 50))) == 12

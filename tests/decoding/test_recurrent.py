@@ -4,11 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU
 
-from genpapers.decoding import headlines
 from genpapers.decoding.mbr import pairwise_bleu
-from genpapers.decoding.output_layers import FullSoftmax
-from genpapers.decoding.pointer import PointerGenerator, mix
-from genpapers.decoding.recurrent import Recurrent, Shape
+from genpapers.decoding.pointer import ExtendedVocabulary, PointerGenerator, mix
+from genpapers.decoding.recurrent import FixedContext, Recurrent, Shape
 from genpapers.decoding.system import System, start
 from genpapers.search.beam import beam_search
 from genpapers.search.strategy import Strategy
@@ -17,13 +15,18 @@ from genpapers.text.special import PAD, UNK
 from genpapers.text.words import Words
 from helpers import VOCABULARY, sentences
 
-KINDS = ["fixed", "attention", "pointer", "coverage"]
+KINDS = {
+    "fixed": FixedContext,
+    "attention": Recurrent,
+    "pointer": PointerGenerator,
+    "coverage": PointerGenerator,
+}
 
 
 def build(kind):
-    parts = (VOCABULARY, Shape(8), FullSoftmax(8, VOCABULARY))
-    model = PointerGenerator(*parts) if kind in KINDS[2:] else Recurrent(*parts, kind != "fixed")
-    model.attention.covers = kind == "coverage"
+    model = KINDS[kind](VOCABULARY, Shape(8))
+    if kind == "coverage":
+        model.add_coverage(weight=1.0)
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.6)
     return model.eval()
@@ -35,10 +38,10 @@ def test_a_beam_in_a_padded_batch_scores_as_teacher_forcing_does_alone(kind):
     """This fails if state or coverage is not reordered, or if padding leaks into the encoder."""
     model, sources = build(kind), [[8, VOCABULARY + 1, 9, VOCABULARY + 1], *sentences(1, 7)]
     steps, first, _, _ = start(model, sources)
-    found = beam_search(
+    n_bests = beam_search(
         steps, first, [5] * 3, None, Strategy(banned=(PAD,)).apply, width=4, alpha=0, n_best=4
     )
-    for source, outputs in zip(sources, found, strict=True):
+    for source, outputs in zip(sources, n_bests, strict=True):
         for output in outputs:
             forced = model.teacher_force(pad([source]), pad([output.tokens]))
             assert float(model.log_probability(*forced)[:-1].sum()) == pytest.approx(
@@ -48,23 +51,23 @@ def test_a_beam_in_a_padded_batch_scores_as_teacher_forcing_does_alone(kind):
 
 def test_copies_of_a_word_add_up():
     p_vocab, attention = torch.tensor([[0.5, 0.25, 0.25]]), torch.tensor([[0.1, 0.2, 0.3, 0.4]])
-    found = mix(p_vocab, attention, torch.tensor([[0.8]]), source=torch.tensor([[1, 4, 1, 4]]))
-    assert found[0] == pytest.approx([0.4, 0.2 + 0.08, 0.2, 0, 0.12, 0, 0])
+    mixed = mix(p_vocab, attention, torch.tensor([[0.8]]), source=torch.tensor([[1, 4, 1, 4]]))
+    assert mixed[0] == pytest.approx([0.4, 0.2 + 0.08, 0.2, 0, 0.12, 0, 0])
 
 
 @pytest.mark.parametrize("bias", [-200.0, 200.0])
 def test_a_saturated_switch_keeps_the_gradient_finite(bias):
     model = build("coverage")
     torch.nn.init.constant_(model.switch.bias, bias)
-    model.loss(pad([[8, VOCABULARY + 1]]), pad([[9, VOCABULARY + 1]])).backward()
+    model.loss(pad([[8, VOCABULARY + 1]]), pad([[9, VOCABULARY + 1]]))["loss"].backward()
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
 
 
 def test_only_words_of_the_source_get_ids_beyond_the_vocabulary():
-    task, source = headlines.Task(Words(["in"]), {}), ["rain", "in", "oslo", "rain"]
-    ids = task.encode(source, ["oslo", "in", "rain", "snow"])
-    assert ids == [len(task.words) + 2, 7, len(task.words), UNK]
-    assert task.decode(source, ids) == ["oslo", "in", "rain", "<unk>"]
+    vocabulary, source = ExtendedVocabulary(Words(["in"])), ["rain", "in", "oslo", "rain"]
+    ids = vocabulary.encode(source, ["oslo", "in", "rain", "snow"])
+    assert ids == [len(vocabulary) + 2, 7, len(vocabulary), UNK]
+    assert vocabulary.decode(source, ids) == ["oslo", "in", "rain", "<unk>"]
 
 
 def test_each_sources_candidates_are_its_own():

@@ -81,8 +81,8 @@ def test_a_model_that_drafts_for_itself_is_always_right_and_can_be_rewound():
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter, std=0.4)
     target, draft = (Continuation(model, prompt, 12) for _ in range(2))
-    found = speculate(target, draft, prompt, 12, 3, torch.Generator().manual_seed(0))
-    assert (len(found.tokens), found.passes, found.accepted, found.judged) == (12, 3, 9, 9)
+    result = speculate(target, draft, prompt, 12, 3, torch.Generator().manual_seed(0))
+    assert (len(result.tokens), result.passes, result.accepted, result.judged) == (12, 3, 9, 9)
     target.rewind(3)
     expected = model.logits(model(torch.tensor([[8, 9, 10, 11, 12]]))[0, 3:])
     torch.testing.assert_close(target.read(torch.tensor([[11, 12]]))[0], expected)

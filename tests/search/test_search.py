@@ -12,6 +12,7 @@ from scipy.stats import chisquare
 from genpapers.errors import UserError
 from genpapers.search.beam import beam_search
 from genpapers.search.greedy import greedy_search
+from genpapers.search.rules import top_k
 from genpapers.search.strategy import Strategy
 
 EOS, WORDS = 0, (1, 2, 3)
@@ -63,17 +64,17 @@ def test_greedy_follows_a_plain_loop(seed, limits):
 
 @given(seeds, limits, alphas)
 def test_a_beam_of_one_is_greedy(seed, limits, alpha):
-    found = search(beam_search, seed, limits, width=1, alpha=alpha)
-    assert [best.tokens for (best,) in found] == search(greedy_search, seed, limits)
+    n_bests = search(beam_search, seed, limits, width=1, alpha=alpha)
+    assert [best.tokens for (best,) in n_bests] == search(greedy_search, seed, limits)
 
 
 @given(seeds, limits, alphas, st.integers(1, 4), st.booleans())
 def test_a_wide_beam_is_exhaustive_search(seed, limits, alpha, n_best, narrowing):
     options = {"width": 200, "alpha": alpha, "n_best": n_best, "narrowing": narrowing}
-    for row, found in enumerate(search(beam_search, seed, limits, **options)):
+    for row, outputs in enumerate(search(beam_search, seed, limits, **options)):
         expected = exhaustive(seed + row, limits[row], alpha)[:n_best]
-        assert [output.tokens for output in found] == [tokens for tokens, _ in expected]
-        assert [output.score for output in found] == pytest.approx(
+        assert [output.tokens for output in outputs] == [tokens for tokens, _ in expected]
+        assert [output.score for output in outputs] == pytest.approx(
             [x for _, x in expected], abs=1e-5
         )
 
@@ -148,6 +149,22 @@ def test_the_boldest_rules_are_pure_sampling(rules):
     assert decode(Strategy(**rules), prompts, 5) == decode(Strategy(temperature=1), prompts, 5)
 
 
+def test_a_readers_rule_samples_as_the_built_in_one_does():
+    prompts = [[first] for first in range(4, 30)]
+    mine = Strategy(rule=lambda logits, _: top_k(logits, 2))
+    assert decode(mine, prompts, 5) == decode(Strategy(top_k=2), prompts, 5)
+    assert decode(mine, prompts, 5) != decode(Strategy(), prompts, 5)
+
+
+def test_a_readers_rule_sees_the_history_and_acts_before_the_temperature():
+    def no_repeats(logits, history):
+        return logits.scatter(1, history, -torch.inf)
+
+    prompts, greedy = [[1], [2], [3]], {"banned": (EOS,), "temperature": 0}
+    outputs = decode(Strategy(rule=no_repeats, **greedy), prompts, 2)
+    assert outputs == decode(Strategy(block=1, **greedy), prompts, 2)
+
+
 SEARCHES = [{}, {"beam": 3}, {"temperature": 0}, {"typical": 0.5}, {"nucleus": 0.9}]
 
 
@@ -185,6 +202,13 @@ def test_banning_every_token_is_refused(search, bans):
         ({"block": "2"}, 3, "block must be a whole number"),
         ({"nucleus": "0.9"}, 3, "nucleus must be a number"),
         *(({"banned": b}, 3, "list of token ids") for b in ("man", b"a", ["man"], 0, [1.5])),
+        ({"rule": "top_k"}, 3, r"function of \(logits, history\)"),
+        ({"rule": lambda logits: logits}, 3, r"function of \(logits, history\)"),
+        ({"rule": lambda logits, _: None}, 3, r"return logits of shape \(1, 4\)"),
+        ({"rule": lambda logits, _: logits[0]}, 3, r"return logits of shape \(1, 4\)"),
+        ({"rule": lambda logits, _: logits * math.nan}, 3, "none NaN"),
+        ({"rule": lambda logits, _: logits - math.inf}, 3, "ban every token"),
+        ({"rule": lambda logits, _: logits, "beam": 2}, 3, "not both"),
         ({}, 0, "limit of 1 token or more"),
     ],
 )

@@ -103,16 +103,16 @@ def beam_step_cases() -> Iterator[Case]:
     )  # fmt: skip
     yield Case(
         torch.tensor([[0.0]]), torch.tensor([[[-2.0, -0.5, -1.0]]]), 2,
-        hint="At the first step there is one place, and more than one candidate is wanted.",
+        hint="At the first step there is one prefix, and more than one candidate is wanted.",
     )  # fmt: skip
     yield Case(
         torch.tensor([[-3.0, OUT]]), torch.tensor([[[-1.0, -2.0], [-0.1, -0.2]]]), 2,
-        hint="A spare place has a total of -inf, and so has all that extends it.",
+        hint="A spare prefix has a total of -inf, and so has all that extends it.",
     )  # fmt: skip
     for size in SIZES:
-        rows, places = rows_for(size), random.randint(2, 3)
-        totals, log_probs = numbers(rows, places, high=0), numbers(rows, places, size, high=0)
-        yield Case(totals, log_probs, random.randint(1, places * size))
+        rows, prefixes = rows_for(size), random.randint(2, 3)
+        totals, log_probs = numbers(rows, prefixes, high=0), numbers(rows, prefixes, size, high=0)
+        yield Case(totals, log_probs, random.randint(1, prefixes * size))
 
 
 def mix_cases() -> Iterator[Case]:
@@ -130,8 +130,8 @@ def mix_cases() -> Iterator[Case]:
         rows, vocabulary = rows_for(size), random.randint(2, 5)
         source = torch.randint(vocabulary, (rows, size))
         for row in source:  # an unknown word, which may come again later
-            places = sorted(random.sample(range(size), random.randint(1, 2)))
-            row[places] = vocabulary + places[0]
+            positions = sorted(random.sample(range(size), random.randint(1, 2)))
+            row[positions] = vocabulary + positions[0]
         p_gen = numbers(rows, 1, low=0, high=1)
         yield Case(distributions(rows, vocabulary), distributions(rows, size), p_gen, source)
 
@@ -206,8 +206,8 @@ def any_best(
     """Accept candidates that tie in any order."""
     expect(got := function(totals, log_probs, count), expected, values=False)
     sums, parents, tokens = got
-    _, places, vocabulary = log_probs.shape
-    if ((parents >= 0) & (parents < places) & (tokens >= 0) & (tokens < vocabulary)).all():
+    _, prefixes, vocabulary = log_probs.shape
+    if ((parents >= 0) & (parents < prefixes) & (tokens >= 0) & (tokens < vocabulary)).all():
         rows = torch.arange(len(totals))[:, None]
         named = totals[rows, parents] + log_probs[rows, parents, tokens]
         different = (parents * vocabulary + tokens).sort().values.diff().all()
@@ -252,8 +252,8 @@ ASSIGNMENT = Assignment(
         ),
         Exercise(
             beam.beam_step, "A step of beam search", 16, 35, beam_step_cases,
-            "Rank all of a sentence's places * vocabulary candidates together, apart from the "
-            "other sentences'. divmod turns a flat index back into a place and a token.",
+            "Rank all of a sentence's prefixes * vocabulary candidates together, apart from the "
+            "other sentences'. divmod turns a flat index back into a prefix and a token.",
             judge=any_best,
         ),
     ),

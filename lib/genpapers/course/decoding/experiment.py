@@ -11,16 +11,16 @@ from torch import Tensor
 
 from genpapers.course import translation
 from genpapers.course.checks import seed_everything
-from genpapers.course.findings import Findings, fit, percent, picture, table
-from genpapers.decoding import headlines, system
-from genpapers.decoding.output_layers import FullSoftmax
-from genpapers.decoding.pointer import PointerGenerator, loss_with_coverage
+from genpapers.course.findings import Findings, percent, picture, table
+from genpapers.course.substitution import standing_in
+from genpapers.decoding import Recurrent, Strategy, System, pointer
+from genpapers.decoding.pointer import ExtendedVocabulary, PointerGenerator, Summariser
 from genpapers.decoding.profiles import SETUPS
-from genpapers.decoding.recurrent import Recurrent
-from genpapers.search.beam import beam_search
+from genpapers.decoding.system import start
+from genpapers.search import beam
 from genpapers.search.greedy import extend
-from genpapers.search.strategy import Strategy
-from genpapers.text.batches import pad
+from genpapers.text.batches import Data, pad
+from genpapers.training import fit
 
 TRANSLATION, HEADLINES = SETUPS["demo"].translation, SETUPS["demo"].headlines
 SCHEDULE = replace(TRANSLATION.schedule, epochs=4)
@@ -44,16 +44,8 @@ def run(
     """Decode one translator in several ways; then train headline writers that can copy, or not."""
     task = translation.load(TRANSLATION.vocabulary)
     seed_everything(seed)
-    size, shape = len(task.subwords), TRANSLATION.shape
-    model = Recurrent(size, shape, FullSoftmax(shape.width, size), attends=True)
-    fit(
-        "the translator",
-        model,
-        lambda x, y, _: {"loss": model.loss(x, y)},
-        task.train,
-        SCHEDULE,
-        seed,
-    )
+    model = Recurrent(len(task.data.tokenizer), TRANSLATION.shape)
+    fit(model, task.data, SCHEDULE, seed=seed, label="training the translator")
     sources, generator = task.sources[:SENTENCES], torch.Generator().manual_seed(seed)
 
     @torch.no_grad()
@@ -61,36 +53,37 @@ def run(
         def choose(logits: Tensor) -> Tensor:
             return draw(cut(temperature(logits, t), setting).softmax(-1).float(), generator)
 
-        outputs = extend(*system.start(model, sources * DRAWS), None, choose)
+        outputs = extend(*start(model, sources * DRAWS), None, choose)
         return _scores(
             task, [outputs[at : at + SENTENCES] for at in range(0, len(outputs), SENTENCES)]
         )
 
-    with torch.no_grad():
-        found = beam_search(*system.start(model, sources), width=BEAM, step=beam_step)
-    searches = {
-        "greedy": sample(0.0),
-        f"beam of {BEAM}": _scores(task, [[best.tokens for (best,) in found]]),
-    }
+    with standing_in({beam.beam_step: beam_step}):
+        searched = System(model, Strategy(beam=BEAM)).decode(sources)
+    with standing_in({pointer.mix: mix, pointer.coverage_loss: coverage_loss}):
+        headlines = _write_headlines(seed)
+    searches = {"greedy": sample(0.0), f"beam of {BEAM}": _scores(task, [searched])}
     families = {
         "temperature": {f"t = {t:g}": sample(t) for t in (0.5, 1.0, 1.5, HOT)},
         f"top-k, at t = {HOT:g}": {f"k = {k}": sample(HOT, top_k, k) for k in (2, 3, 10)},
         f"nucleus, at t = {HOT:g}": {f"p = {p}": sample(HOT, nucleus, p) for p in (0.5, 0.7, 0.9)},
     }
-    rows = searches | {f"{f}: {s}": row for f, own in families.items() for s, row in own.items()}
+    rows = searches | {
+        f"{family}: {setting}": scores
+        for family, settings in families.items()
+        for setting, scores in settings.items()
+    }
     return Findings(
         f"The built-in grammar; {SENTENCES} test sentences, {DRAWS} samples of each; seed {seed}.",
         {
             "Translations by one model": table(rows),
-            "Headlines, which should start with the sentence's town": table(
-                _write_headlines(mix, coverage_loss, seed), decimals=2
-            ),
+            "Headlines, which should start with the sentence's town": table(headlines, decimals=2),
         },
         picture(functools.partial(_draw_trade, {"search": searches} | families)),
     )
 
 
-def _scores(task: translation.Task, rounds: list[list[list[int]]]) -> dict[str, float]:
+def _scores(task: translation.Grammar, rounds: list[list[list[int]]]) -> dict[str, float]:
     """Score some rounds of outputs, in each of which every sentence is translated once."""
     right = [task.right(outputs) for outputs in rounds]
     different = {
@@ -102,34 +95,29 @@ def _scores(task: translation.Task, rounds: list[list[list[int]]]) -> dict[str, 
     return {RIGHT: percent([*itertools.chain(*right)]), VARIETY: len(different) / SENTENCES}
 
 
-def _write_headlines(mix: Callable, coverage_loss: Callable, seed: int) -> dict:
-    task = headlines.load(HEADLINES.corpus, HEADLINES.vocabulary)
-    size, shape = len(task.words), HEADLINES.shape
-    (sources, targets), pairs = task.columns("test"), task.pairs["test"]
+def _write_headlines(seed: int) -> dict:
+    splits = HEADLINES.corpus.load().pairs
+    vocabulary = ExtendedVocabulary.learn(splits["train"], HEADLINES.vocabulary)
+    data = Data(vocabulary.columns(splits["train"]))
+    (sources, targets), (example, _) = vocabulary.columns(splits["test"]), splits["test"][0]
     rows = {}
-    for name, copies, weight in (
-        ("no copying", False, 0.0),
-        ("copying", True, 0.0),
-        ("copying, with the coverage loss", True, 1.0),
+    for name, network, covers in (
+        ("no copying", Summariser, False),
+        ("copying", PointerGenerator, False),
+        ("copying, with the coverage loss", PointerGenerator, True),
     ):
         torch.manual_seed(seed)
-        parts = (size, shape, FullSoftmax(shape.width, size))
-        model = PointerGenerator(*parts, mix) if copies else Recurrent(*parts, attends=True)
-        model.attention.covers = weight > 0
-
-        def loss(
-            x: Tensor, y: Tensor, *_: Tensor, model: Recurrent = model, weight: float = weight
-        ) -> dict[str, Tensor]:
-            return loss_with_coverage(model, x, y, weight, coverage_loss)
-
-        fit(f"headlines ({name})", model, loss, task.columns("train"), HEADLINES.schedule, seed)
-        outputs = system.System(model, Strategy(), limit=8).decode(sources)
+        model = network(len(vocabulary), HEADLINES.shape)
+        if covers:
+            model.add_coverage(weight=1.0)
+        fit(model, data, HEADLINES.schedule, seed=seed, label=f"training headlines ({name})")
+        outputs = System(model, Strategy(), limit=8).decode(sources)
         with torch.no_grad():
-            overlap = float(loss(pad(sources), pad(targets))["coverage"])
+            overlap = float(model.loss(pad(sources), pad(targets))["coverage"])
         rows[name] = {
             "right, %": percent([o == t for o, t in zip(outputs, targets, strict=True)]),
             "coverage loss": overlap,
-            f"for: {' '.join(pairs[0][0])}": " ".join(task.decode(pairs[0][0], outputs[0])),
+            f"for: {' '.join(example)}": " ".join(vocabulary.decode(example, outputs[0])),
         }
     return rows
 
