@@ -46,7 +46,7 @@ def run(
     seed_everything(seed)
     model = Recurrent(len(task.data.tokenizer), TRANSLATION.shape)
     fit(model, task.data, SCHEDULE, seed=seed, label="training the translator")
-    sources, generator = task.sources[:SENTENCES], torch.Generator().manual_seed(seed)
+    sources, generator = list(task.sources[:SENTENCES]), torch.Generator().manual_seed(seed)
 
     @torch.no_grad()
     def sample(t: float, cut: Callable = lambda u, _: u, setting: float = 0) -> dict[str, float]:

@@ -270,7 +270,12 @@ _FEEDBACK = [
     for readings in (("2", "1"), ("4", "2"), ("12", "4"))
 ]
 _RANGE = "powers of ten from a passage's smallest nucleus to its largest"
-_ZIPF = [*map(_further_than_pure, (GREEDY, TOP_40, THEIR_NUCLEUS)), _gap(ZIPF, GREEDY, HUMAN)]
+_ZIPF = [
+    _further_than_pure(GREEDY),
+    _further_than_pure(TOP_40),
+    _further_than_pure(THEIR_NUCLEUS),
+    _gap(ZIPF, GREEDY, HUMAN),
+]
 DEGENERATION = Experiment(
     "decoding_degeneration",
     DecodingContext,

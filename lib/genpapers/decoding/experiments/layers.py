@@ -134,7 +134,8 @@ def _time_jobs(context: DecodingContext) -> Jobs:
 
 def _speedup(record: Record, layer: str, size: str, timed: str) -> Estimate:
     """The full softmax's time over a layer's."""
-    return ratio(*(record.array("LayerTiming", "", size, timed, name) for name in ("full", layer)))
+    seconds = functools.partial(record.array, "LayerTiming", "", size, timed)
+    return ratio(seconds(FULL.name), seconds(layer))
 
 
 def _microseconds(timed: str, heading: str, format: str, words: int = 1) -> Metric:
@@ -145,7 +146,10 @@ def _microseconds(timed: str, heading: str, format: str, words: int = 1) -> Metr
 
 
 def _times_faster(timed: str, heading: str, format: str) -> Metric:
-    return Metric(f"{timed}_speedup", heading, format, lambda *cell: _speedup(*cell, timed).value)
+    def measure(record: Record, layer: str, size: str) -> float:
+        return _speedup(record, layer, size, timed).value
+
+    return Metric(f"{timed}_speedup", heading, format, measure)
 
 
 TIMED_LAYERS = [FULL, EQUAL_CLASSES, FREQUENCY, HUFFMAN]

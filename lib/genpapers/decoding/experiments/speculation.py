@@ -191,8 +191,8 @@ def _speedup(record: Record, system: str, guesses: str) -> Estimate | None:
 
 
 def _acceptance(record: Record, system: str, guesses: str) -> Estimate:
-    counts = (record.array("Speculating", system, guesses, n) for n in ("accepted", "judged"))
-    return ratio(*counts, scale=100)
+    counts = functools.partial(record.array, "Speculating", system, guesses)
+    return ratio(counts("accepted"), counts("judged"), scale=100)
 
 
 def _tokens_per_pass(record: Record, system: str, guesses: str) -> Estimate:
