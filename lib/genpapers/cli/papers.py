@@ -1,18 +1,19 @@
 """The papers, and the parameters that the command line gives to each."""
 
-import importlib
 from pathlib import Path
 from typing import Any
 
+from genpapers.blm.paper import PAPER as BLM
+from genpapers.ctrl.paper import PAPER as CTRL
 from genpapers.datasets import supplied
+from genpapers.decoding.paper import PAPER as DECODING
 from genpapers.errors import UserError
-from genpapers.files import PACKAGE
+from genpapers.glat.paper import PAPER as GLAT
 from genpapers.runs import parameters
 from genpapers.runs.experiment import Paper
 from genpapers.runs.run import Run
 
-_NAMES = [n for n in ("decoding", "glat", "ctrl", "blm") if (PACKAGE / n / "paper.py").exists()]
-PAPERS: list[Paper] = [importlib.import_module(f"genpapers.{n}.paper").PAPER for n in _NAMES]
+PAPERS = [DECODING, GLAT, CTRL, BLM]
 
 
 def by_notebook(names: list[str]) -> list[Paper]:
