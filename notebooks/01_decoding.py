@@ -159,8 +159,7 @@ fit(model, data, Schedule(epochs=4, batch_tokens=1024, rate=3e-2)).plot()
 # %% [markdown]
 # Training never chose a token. Now the model has no true prefix, and must go on from its own. Here
 # are two ways to choose, for one test sentence: the likeliest token at each step, and a draw from the
-# model's distribution. The grammar allows several right translations. Which way finds more of them,
-# and which makes more mistakes?
+# model's distribution. The grammar allows several right translations. Which way finds more than one?
 
 # %% tags=["hands-on"]
 sentence = data.test[0][0]
@@ -579,7 +578,7 @@ lab.finish()
 # minutes. Four decoders then continue the openings of held-out lines, with no penalty on repeats.
 
 # %%
-if mine := lab.own("own_text"):
+if mine := lab.own(own.train_ctrl, "own_text"):
     with mine.training():
         report = own.train_ctrl(*mine.files, mine.folder, own.Options(**mine.options), code="Text")
     writer, no_penalty = own.Writer(mine.folder, device), penalty.Penalty(theta=1.0)
@@ -607,6 +606,9 @@ if mine := lab.own("own_text"):
 #    on which that stops too early, then run `./run_tests.sh` to see one.
 # 3. In `verify`, replace a rejected token by a draw from $p$ itself. Which tokens become too common?
 #    The tests will tell you whether they notice.
+# 4. Where does `top_a` lie in the figure of section 6? Put it into `decoding/experiments/degeneration.py`,
+#    add `Row("top_a", "top-a", Strategy(rule=top_a), GREY, "s")` to `SAMPLERS`, and run
+#    `./run_all.sh quick decoding -p experiments decoding_tradeoff`. The other rows stay in the cache.
 #
 # **Then write it yourself.** `genpapers assignment make decoding --out my_decoding` makes an assignment
 # with a handout, checks that explain a mistake, and an experiment that runs on your own code. You write

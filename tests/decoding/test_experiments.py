@@ -33,13 +33,15 @@ def keyed_on(function, jobs):
         ("decoding_pointer", pointer.mix, {"pointer", "coverage_input", "coverage"}),
     ],
 )
-def test_a_system_is_keyed_on_its_own_method_alone(experiment, function, systems):
-    assert {row.system for row in planned(experiment) if keyed_on(function, [row.job])} == systems
+def test_a_model_is_keyed_on_its_own_method_alone(experiment, function, systems):
+    def trainings(row):
+        return [job for job in with_needs([row.job]) if job.trains]
+
+    rows = planned(experiment)
+    assert {row.system for row in rows if keyed_on(function, trainings(row))} == systems
 
 
-@pytest.mark.parametrize(
-    "experiment", ["decoding_setting", "decoding_pointer", "decoding_tradeoff"]
-)
+@pytest.mark.parametrize("experiment", ["decoding_beam", "decoding_pointer", "decoding_tradeoff"])
 @pytest.mark.parametrize("function", [beam.beam_step, rules.nucleus, rules.min_p])
 def test_editing_a_search_decodes_again_and_trains_nothing(experiment, function):
     jobs = with_needs([row.job for row in planned(experiment)])

@@ -21,7 +21,7 @@ from genpapers.blm.report import play as blm
 from genpapers.ctrl import penalty
 from genpapers.ctrl import views as ctrl
 from genpapers.ctrl.profiles import SETUPS
-from genpapers.decoding.report import play as decoding
+from genpapers.decoding import views as decoding
 from genpapers.decoding.system import start
 from genpapers.glat.report import play as glat
 from genpapers.messages import show_messages

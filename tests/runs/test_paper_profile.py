@@ -86,7 +86,7 @@ def cut_down(setitem):
             "translation": replace(own.translation, shape=Shape(8), vocabulary=400),
             "headlines": replace(own.headlines, shape=Shape(8)),
             "window": replace(own.window, width=8, classes=5),
-            "prompts": replace(own.prompts, count=3, prompt=8, length=8, drifts=3),
+            "prompts": replace(own.prompts, count=3, prompt_length=8, length=8, drifts=3),
         },
         glat: {"size": TINY, "vocabulary": 400, "timed_sentences": 2},
         ctrl: {
