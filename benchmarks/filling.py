@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks import trained
 from benchmarks.measure import Row, check_agreement, timed
 from genpapers.blm import templates
-from genpapers.blm.experiments import PAPER
 from genpapers.blm.model import BLM
+from genpapers.blm.paper import PAPER
 from genpapers.blm.search import fill
 
 DOCUMENTS, RATIO = 1000, 0.3

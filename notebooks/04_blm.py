@@ -56,10 +56,12 @@ if "google.colab" in sys.modules:
     sys.modules["google.colab"].output.enable_custom_widget_manager()  # for the sliders
 
 # %% tags=["parameters"]
+# Parameters. After changing one, run this cell and the next.
 profile = "demo"  # demo, reference, quick, full or paper
 experiments = None  # "all", or names such as "blm_restoration"; None for the profile's own
 seeds = None  # how many seeds
 epochs = None
+training_steps = None  # in place of epochs, to try out a machine
 device = "auto"  # cpu, cuda or mps
 precision = "auto"  # float32 or bfloat16
 reference = None  # the records to compare with: main, or a results folder
@@ -70,16 +72,22 @@ orders = None  # how many orders estimate a perplexity
 own_text = None  # a text file of your own, for section 9
 
 # %%
+import math
+
 import torch
 
 from genpapers import own
-from genpapers.blm import canvas, likelihood, markers, model, search, templates
+from genpapers.blm import canvas, likelihood, markers, play, plots, search, templates, views
 from genpapers.blm.length_aware import LengthBLM
-from genpapers.blm.report import examples, play, plots, tables
-from genpapers.blm.report.notebook import REPORT
+from genpapers.blm.model import BLM
+from genpapers.blm.paper import PAPER
 from genpapers.report.lab import Lab
 
-lab = Lab(REPORT, globals())
+lab = Lab(
+    PAPER, profile=profile, experiments=experiments, seeds=seeds, epochs=epochs,
+    training_steps=training_steps, device=device, precision=precision, reference=reference,
+    out=out, force=force, mask_ratios=mask_ratios, orders=orders, own_text=own_text,
+)  # fmt: skip
 lab.cost()
 
 # %% [markdown]
@@ -97,7 +105,7 @@ lab.cost()
 #   \underbrace{\mathrm{softmax}_{l, r}(\mathrm{MLP}(z_b, w))}_{\text{around}}.$$
 
 # %%
-lab.code(model.BLM.action_log_probs, model.BLM.writing)
+lab.code(BLM.location_log_probs, BLM.word_log_probs, BLM.split_log_probs)
 
 # %% [markdown]
 # For a known sentence, the set of hidden words fixes both the canvas and the right action for each of
@@ -117,13 +125,85 @@ for j in (0, 1, 3):
     print(f"word {tokens[0, j]}: the blank at {covered_by[0, j]}, {sides}")
 
 # %% [markdown]
-# This cell trains the language models of section 3. Below it, the trained BLM writes a short sentence
-# from nothing, and then a few more. `</s>` is an ordinary token that marks a sentence's end.
+# With those targets, one pass over the canvas scores the action of every hidden word.
+
+# %%
+lab.code(BLM.action_log_probs, BLM.writing)
+
+# %% [markdown]
+# ### Train one yourself
+#
+# The network is an ordinary `nn.Module`: an encoder, and the heads `location`, `embedding` and
+# `split`. Here is a small one, for a built-in grammar of toy English, and one batch of that grammar.
+# Training hides a random part of each sentence; below are the first three, with their canvases.
+
+# %% tags=["hands-on"]
+from genpapers import blm
+
+torch.manual_seed(0)
+data = blm.data("grammar")
+size = blm.Size(width=32, heads=2, feed_forward=64, encoder_layers=2, decoder_layers=0)
+model = blm.BLM(len(data.tokenizer), size)
+print(model)
+
+# %% tags=["hands-on"]
+[batch] = next(data.batches(512))
+print("batch", tuple(batch.shape))
+canvases, _ = canvas.collapse(batch, canvas.hide_at_random(batch))
+for pair in zip(batch[:3].tolist(), canvases[:3].tolist(), strict=True):
+    whole, partial = (" ".join(blm.names(data.tokenizer, row)) for row in pair)
+    print(whole, partial.replace(" <pad>", ""), sep="\n  from ")
+
+# %% [markdown]
+# One step of training is the loss, its gradient, and an update. The loss, which section 2 derives, is
+# in nats a word. It draws new canvases at each call, so we fix the seed to compare like with like.
+
+# %% tags=["hands-on"]
+optimiser = torch.optim.AdamW(model.parameters(), lr=1e-2)
+torch.manual_seed(1)
+loss = model.loss(batch)["loss"]
+print(f"before: {loss.item():.2f}")
+
+loss.backward()
+optimiser.step()
+optimiser.zero_grad()
+
+torch.manual_seed(1)
+print(f"after:  {model.loss(batch)['loss'].item():.2f}")
+
+# %% [markdown]
+# `fit` repeats that step over the whole corpus, with a learning rate that rises and then falls. It is
+# the loop under every experiment here, and this call takes a few seconds.
+
+# %% tags=["hands-on"]
+from genpapers.training import Schedule, fit
+
+fit(model, data, Schedule(epochs=5, batch_tokens=512, rate=2e-2)).plot()
+
+# %% [markdown]
+# Now let it fill a template, an action at a time. Nothing tells it how many words a blank hides. In
+# the grammar, a cook goes with food and a singer with music, and the verb and the adjective are both
+# kind or both unkind. Which of the two rules has it learnt in these few seconds?
+
+# %% tags=["hands-on"]
+for typed in ("___ cook hates ___ in Bamuke .", "of course , the ___ beautiful songs ___"):
+    [[best]] = blm.fill(model, [blm.parse(data.tokenizer, typed)], width=5, budget=10)
+    for step in best.trajectory():
+        print(f"{step.score:6.1f} ", *blm.names(data.tokenizer, step.tokens))
+    print()
+
+# %% [markdown]
+# ### Now every system
+#
+# `lab.run` does the same for each language model of section 3, and keeps the results. Afterwards,
+# `lab.model("blm")` gives you any of them as a module, and `lab.data("blm")` its corpus. Below, the
+# trained BLM writes a short sentence from nothing, and then a few more. `</s>` is an ordinary token
+# that marks a sentence's end, which BLM writes only so that all the models count the same tokens.
 
 # %%
 lab.run("blm_perplexity")
-lab.view("blm_perplexity", examples.trajectory)
-lab.view("blm_perplexity", examples.samples)
+lab.view("blm_perplexity", views.trajectory)
+lab.view("blm_perplexity", views.samples)
 
 # %% [markdown]
 # ## 2. How can it learn, when a sentence has $n!$ histories?
@@ -141,19 +221,28 @@ lab.view("blm_perplexity", examples.samples)
 # pass for one action. The efficient one notices that every hidden word could have been next.
 
 # %%
-lab.code(likelihood.naive_loss, likelihood.bound_loss, likelihood.efficient_loss)
+lab.code(likelihood.naive_loss, likelihood.bound_loss, likelihood.efficient_loss, BLM.loss)
 
 # %% [markdown]
 # On a short sentence we can check all this, because the $n!$ orders pass through only $2^n$ canvases.
+# Let $F(S)$ be the probability of reaching, by any order, the canvas that shows the set $S$ of words.
 
 # %%
 lab.code(likelihood.sum_orders)
 
 # %% [markdown]
+# A case to check by hand, with two words. Row $s$ is the canvas that shows the words whose bits are
+# set in $s$. One order has $0.3 \times 0.5$, and the other $0.2 \times 0.4$.
+
+# %%
+actions = torch.tensor([[0.3, 0.2], [1.0, 0.5], [0.4, 1.0], [1.0, 1.0]]).log()
+print(f"p(x) = {math.exp(likelihood.sum_orders(actions)):.2f}")
+
+# %% [markdown]
 # **Predict:** how far is the bound from the exact loss? Which two rows must agree with it?
 
 # %%
-lab.table(tables.ESTIMATORS, "loss", "deviation")
+lab.table("blm_estimators", "loss", "deviation")
 lab.verdict(1)
 
 # %% [markdown]
@@ -164,6 +253,12 @@ lab.verdict(1)
 # each of its first blanks; once that is tight, only actions that close blanks are allowed.
 
 # %%
+lab.code(search.next_actions, BLM.options)
+
+# %% [markdown]
+# The search repeats that step, as `expand`, until no canvas that could still win has a blank.
+
+# %%
 lab.code(search.search)
 
 # %% [markdown]
@@ -172,7 +267,7 @@ lab.code(search.search)
 # winner need not be the likeliest text:
 
 # %%
-lab.view("blm_perplexity", examples.best_trajectory)
+lab.view("blm_perplexity", views.best_trajectory)
 
 # %% [markdown]
 # ## 3. Is it a good language model?
@@ -194,7 +289,7 @@ lab.verdict(2)
 # **Predict:** BLM has to learn $n!$ ways to write each sentence. What will that cost it?
 
 # %%
-lab.by_setting(tables.PERPLEXITY, "perplexity", "parameters")
+lab.by_setting("perplexity", "perplexity", "parameters")
 lab.verdict(3)
 
 # %% [markdown]
@@ -202,7 +297,7 @@ lab.verdict(3)
 # profile trains on it, and then it is a column of the table above. These are the paper's figures.
 
 # %%
-lab.table(tables.WIKITEXT103, "perplexity", "parameters")
+lab.table("blm_wikitext103", "perplexity", "parameters")
 
 # %% [markdown]
 # ## 4. Does it fill gaps better than its rivals?
@@ -223,8 +318,8 @@ lab.table(tables.WIKITEXT103, "perplexity", "parameters")
 # %%
 lab.run("blm_infilling")
 lab.plot(plots.INFILLING)
-lab.by_setting(tables.INFILLING, "bleu", "failure")
-lab.view("blm_infilling", examples.infilling)
+lab.by_setting("infilling", "bleu", "failure")
+lab.view("blm_infilling", views.fillings)
 lab.verdict(4, 5, 6, 7, 8)
 
 # %% [markdown]
@@ -239,7 +334,7 @@ lab.play(play.CANVAS)
 # original text does not mean better than it: a search prefers bland words.
 
 # %%
-lab.by_setting(tables.INFILLING, "fluency")
+lab.by_setting("infilling", "fluency")
 lab.verdict(9)
 
 # %% [markdown]
@@ -250,7 +345,7 @@ lab.verdict(9)
 # letters lie to the left of the new one. No budget is needed, and no filler can be too long.
 
 # %%
-lab.code(LengthBLM.loss, LengthBLM.sides)
+lab.code(LengthBLM.letter_log_probs, LengthBLM.loss, LengthBLM.sides)
 
 # %% [markdown]
 # The texts are Greek inscriptions and papyri, without accents. **Pythia** spells out one gap at a
@@ -260,7 +355,7 @@ lab.code(LengthBLM.loss, LengthBLM.sides)
 
 # %%
 lab.run("blm_restoration")
-lab.by_setting(tables.RESTORATION, "cer")
+lab.by_setting("restoration", "cer")
 lab.plot(plots.RESTORATION)
 
 # %% [markdown]
@@ -269,7 +364,7 @@ lab.plot(plots.RESTORATION)
 # are from [IGCyr and GVCyr](https://doi.org/10.60760/unibo/igcyrgvcyr2), Dobias-Lalou et al. 2024.)
 
 # %%
-lab.view("blm_restoration", examples.inscriptions)
+lab.view("blm_restoration", views.inscriptions)
 lab.verdict(10)
 
 # %% [markdown]
@@ -293,9 +388,9 @@ lab.code(markers.Markers, markers.attention_masks)
 
 # %%
 lab.run("blm_sentiment")
-lab.table(tables.SENTIMENT, "accuracy", "bleu", "bleu_over_canvas")
-lab.table(tables.SENTIMENT, "judge_accuracy")
-lab.view("blm_sentiment", examples.transfers)
+lab.table("sentiment", "accuracy", "bleu", "bleu_over_canvas")
+lab.table("sentiment", "judge_accuracy")
+lab.view("blm_sentiment", views.transfers)
 lab.verdict(11, 12, 13)
 
 # %% [markdown]
@@ -310,7 +405,7 @@ lab.verdict(11, 12, 13)
 # | InsT's stop | a closing token in the last gap | one more choice beside the gaps | none expected |
 # | Yahoo Answers | 100,000 documents, 20,000 words, a pretrained outside model | 19,000 documents, 5,000 words in `quick`; the outside model is a Transformer of ours, trained on the same documents | a rare word is never guessed; given ones come back as they were |
 # | Greek | 18 million characters, contexts of 1,000 | half a million, mostly papyri; contexts of 64 in `quick` | higher error rates |
-# | L-BLM's heads | $p(b) \, p(w \mid b) \, p(l \mid b, w)$, all learnt | every hidden place equally likely, then $p(w \mid b, l)$ | the same actions, learnt sooner |
+# | L-BLM's heads | $p(b) \, p(w \mid b) \, p(l \mid b, w)$, all learnt | every hidden position equally likely, then $p(w \mid b, l)$ | the same actions, learnt sooner |
 # | L-BLM's training | any subset of the letters hidden | a few gaps hidden, as in the test | learnt sooner |
 # | First layer for letters | an embedding | also two LSTMs over hashed n-grams, with a loss of their own | for L-BLM and Pythia alike; without it, L-BLM was worse than the floor |
 # | Pythia | all LSTMs, a beam of 20 | L-BLM's layers, and its beam of 3 | unknown |
@@ -341,7 +436,7 @@ if mine := lab.own("own_text"):
     infiller, cases = own.Infiller(mine.folder, device), []
     for [text] in report["samples"]:
         words = own.units.split(text, characters=False)[:40]
-        template = templates.show(words, hidden=[place % 4 == 1 for place in range(len(words))])
+        template = templates.show(words, hidden=[at % 4 == 1 for at in range(len(words))])
         [filled] = infiller.fill([template])
         cases.append({"template": template, "human": " ".join(words), "BLM": filled})
     mine.show(report, cases)

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from genpapers.blm import templates
-from genpapers.blm.baselines import pythia, pythia_search, seq2seq, seq2seq_search
+from genpapers.blm.baselines import pythia, seq2seq
 from genpapers.blm.baselines.insertion import InsertionTransformer
 from genpapers.blm.likelihood import Lattice
 from genpapers.text.batches import pad, unpad
@@ -24,7 +24,7 @@ def test_the_insertion_transformers_likelihood_is_its_chance_of_writing_the_sent
     for _ in range(4):
         following = defaultdict(float)
         for text, chance in reached.items():
-            gaps, where = model.read(torch.tensor([text], dtype=torch.long))
+            gaps, where = model.encode_gaps(torch.tensor([text], dtype=torch.long))
             where, what = where[0].exp(), model.embedding.logits(gaps[0]).softmax(-1)
             stopped += chance * float(where[-1])
             if text:
@@ -42,19 +42,19 @@ def test_a_seq2seq_model_that_writes_its_training_targets_never_fails(whole, mon
     model, texts = seq2seq.Seq2seq(VOCABULARY, TINY, whole), sentences(*[1, 2, 5, 9] * 10)
     hidden = seq2seq.hide_at_random(pad(texts))
     monkeypatch.setattr(seq2seq, "hide_at_random", lambda _: hidden)
-    monkeypatch.setattr(model, "loss", lambda *pair: pair)
-    sources, targets = (list(map(list, unpad(x))) for x in model.infilling_loss(pad(texts)))
+    sources, targets = (list(map(list, unpad(x))) for x in model.pairs(pad(texts)))
 
     def translate(_, given, *__):
         assert given == sources
         return targets
 
-    monkeypatch.setattr(seq2seq_search, "translate", translate)
+    monkeypatch.setattr(seq2seq, "translate", translate)
     blanked = [
         templates.template(text, mask[: len(text)])
         for text, mask in zip(texts, hidden.tolist(), strict=True)
     ]
-    assert seq2seq_search.fill(model, blanked, [20] * len(texts)) == [(t, False) for t in texts]
+    outputs = seq2seq.fill(model, blanked)
+    assert [(o, isinstance(o, templates.Malformed)) for o in outputs] == [(t, False) for t in texts]
     assert all(map(templates.fits, blanked, texts))
 
 
@@ -68,21 +68,21 @@ def test_pythias_search_finds_the_reading_that_teacher_forcing_scores_highest(wo
     contexts = [letters.encode(pair) for pair in (("ab ", " b"), ("", "ba ab"), ("b a", ""))]
     expected = []
     for left, right in contexts:
-        memory, in_gap, _ = model.read(pad([[*left, *[MASK] * 3, *right]] * len(readings)))
+        memory, in_gap, _ = model.encode(pad([[*left, *[MASK] * 3, *right]] * len(readings)))
         logits = model.embedding.logits(model.spell(memory, in_gap, before).flatten(0, 1))
         scores = logits.log_softmax(-1).gather(1, readings.view(-1, 1)).view(-1, 3).sum(1)
         expected.append([*left, *readings[scores.argmax()].tolist(), *right])
     blanked = [[*left, -3, *right] for left, right in contexts]
-    assert pythia_search.fill(model, blanked, width=9) == expected
+    assert pythia.fill(model, blanked, width=9) == expected
 
 
 def test_pythias_words_give_no_letter_away_to_its_spelling_loss():
     letters = Words(["a", "b", " "])
     model = scramble(pythia.Pythia(letters, TINY, Words(["ab", "b"])))
     text = torch.tensor([[*letters.encode(["ab b ab "])[0], MASK]])
-    _, in_gap, spelling = model.read(text)
+    _, in_gap, spelling = model.encode(text)
     [used] = torch.autograd.grad(
-        in_gap.square().sum(), model.word_lexicon.weight, retain_graph=True
+        in_gap.square().sum(), model.word_embedding.weight, retain_graph=True
     )
     assert used.any()
-    assert torch.autograd.grad(spelling, model.word_lexicon.weight, allow_unused=True) == (None,)
+    assert torch.autograd.grad(spelling, model.word_embedding.weight, allow_unused=True) == (None,)

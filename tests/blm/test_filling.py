@@ -11,18 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from genpapers.blm import templates
-from genpapers.blm.baselines import (
-    insertion,
-    insertion_search,
-    masked,
-    masked_search,
-    ngram,
-    pythia,
-    pythia_search,
-    retrieval,
-    seq2seq,
-    seq2seq_search,
-)
+from genpapers.blm.baselines import insertion, masked, ngram, pythia, retrieval, seq2seq
 from genpapers.blm.baselines.bert import ConditionalBert
 from genpapers.blm.baselines.left_to_right import LSTM, TCN
 from genpapers.blm.classifiers import Attentive, Convolutional
@@ -55,10 +44,12 @@ def test_a_wide_beam_ranks_every_completion_by_its_best_trajectory(length_aware)
         (A, *y, B): Lattice(model, torch.tensor([A, *y, B]), range(1, 1 + len(y))).best_trajectory()
         for y in fillers
     }
-    [found] = fill(model, [[A, -3 if length_aware else GAP, B]], width=200, n_best=6, budget=3)
+    [completions] = fill(
+        model, [[A, -3 if length_aware else GAP, B]], width=200, n_best=6, budget=3
+    )
     expected = sorted(scores, key=scores.get, reverse=True)[:6]
-    assert [canvas.tokens for canvas in found] == expected
-    assert [canvas.score for canvas in found] == pytest.approx(
+    assert [canvas.tokens for canvas in completions] == expected
+    assert [canvas.score for canvas in completions] == pytest.approx(
         [scores[y] for y in expected], abs=1e-3
     )
 
@@ -79,7 +70,7 @@ def test_a_model_that_always_opens_blanks_still_finishes_within_the_template(bla
 @pytest.mark.parametrize("width", [1, 3])
 def test_a_completion_does_not_depend_on_its_batch(width):
     model, blanked = scramble(BLM(VOCABULARY, TINY)), [[GAP], [9, GAP, 10, 11, GAP], [GAP, 12, 13]]
-    alone = [fill(model, [own], width=width)[0][0].tokens for own in blanked]
+    alone = [fill(model, [each], width=width)[0][0].tokens for each in blanked]
     assert [best.tokens for (best,) in fill(model, blanked, width=width)] == alone
 
 
@@ -120,7 +111,7 @@ def test_masks_hide_the_share_that_is_asked_for():
         templates.template(range(30), templates.hide_gaps(30, 0, rng), sized=True)
         for _ in range(200)
     ]
-    assert {tuple(entry for entry in own if entry < 0) for own in single} == {
+    assert {tuple(entry for entry in each if entry < 0) for each in single} == {
         (-n,) for n in range(1, 11)
     }
 
@@ -142,39 +133,48 @@ def test_only_forcing_keeps_the_insertion_transformer_from_leaving_a_gap(eager_t
         [[GAP], [9, GAP, 10, 11, GAP]],
     )
     model.stop.bias.data[0] = eager_to_stop
-    assert all(map(templates.fits, blanked, insertion_search.fill(model, blanked, forced=True)))
-    confined = insertion_search.fill(model, blanked, forced=False)
+    assert all(map(templates.fits, blanked, insertion.fill(model, blanked, forced=True)))
+    confined = insertion.fill(model, blanked, forced=False)
     assert list(map(len, confined)) == ([0, 3] if eager_to_stop > 0 else [3, 9])
 
 
-@pytest.mark.parametrize("order", ["confident", "left_to_right", "at_once"])
+@pytest.mark.parametrize("order", [masked.surest_first, masked.left_to_right, masked.at_once])
 @torch.inference_mode()
 def test_the_masked_model_fills_as_a_plain_loop_does(order):
     model, text = scramble(masked.MaskedModel(VOCABULARY, TINY)), [9, MASK, MASK, 10, MASK]
-    while places := [place for place, token in enumerate(text) if token == MASK]:
+    while positions := [position for position, token in enumerate(text) if token == MASK]:
         logits = model.embedding.logits(model.encode(torch.tensor([text]))[0])
         confidence, words = logits[:, FIRST_WORD:].log_softmax(-1).max(-1)
-        surest = max(places, key=confidence.__getitem__)
-        for place in {"confident": [surest], "left_to_right": places[:1], "at_once": places}[order]:
-            text[place] = FIRST_WORD + int(words[place])
-    assert masked_search.fill(model, [[9, -2, 10, -1], [-1], [8] * 6 + [-1]], order)[0] == text
+        surest = max(positions, key=confidence.__getitem__)
+        chosen = {"surest_first": [surest], "left_to_right": positions[:1], "at_once": positions}
+        for position in chosen[order.__name__]:
+            text[position] = FIRST_WORD + int(words[position])
+    assert masked.fill(model, [[9, -2, 10, -1], [-1], [8] * 6 + [-1]], order)[0] == text
+
+
+@pytest.mark.parametrize(
+    ("order", "message"),
+    [("confident", "order takes a function"), (lambda masks, _: ~masks, "at least one")],
+)
+def test_an_order_that_cannot_fill_is_refused(order, message):
+    with pytest.raises(UserError, match=message):
+        masked.fill(masked.MaskedModel(VOCABULARY, TINY), [[9, -2]], order)
 
 
 def test_the_masked_loss_is_a_cross_entropy():
     model, tokens = scramble(masked.MaskedModel(VOCABULARY, TINY)), torch.tensor([[9], [12]])
     logits = model.encode(torch.full((2, 1), MASK))[:, 0] @ model.embedding.weight.T
     torch.testing.assert_close(
-        model.loss(tokens), torch.nn.functional.cross_entropy(logits, tokens[:, 0])
+        model.loss(tokens)["loss"], torch.nn.functional.cross_entropy(logits, tokens[:, 0])
     )
 
 
 def test_a_wrong_number_of_fillers_is_a_failure_that_still_gives_a_text(monkeypatch):
     outputs = [[BLANK, 11, 12, BLANK, 13], [11], [11, BLANK, 12, BLANK, 13]]
-    monkeypatch.setattr(seq2seq_search, "translate", lambda *_: outputs)
-    found = seq2seq_search.fill(
-        seq2seq.Seq2seq(VOCABULARY, TINY, whole=False), [[A, GAP, B, GAP]] * 3, [9] * 3
-    )
-    assert found == [([A, 11, 12, B, 13], False), ([A, 11, B], True), ([A, 11, B, 12], True)]
+    monkeypatch.setattr(seq2seq, "translate", lambda *_: outputs)
+    texts = seq2seq.fill(seq2seq.Seq2seq(VOCABULARY, TINY, whole=False), [[A, GAP, B, GAP]] * 3)
+    merged = [(text, isinstance(text, templates.Malformed)) for text in texts]
+    assert merged == [([A, 11, 12, B, 13], False), ([A, 11, B], True), ([A, 11, B, 12], True)]
 
 
 def test_the_ngram_search_finds_the_likeliest_reading():
@@ -193,8 +193,8 @@ def test_the_ngram_search_finds_the_likeliest_reading():
         readings = (
             [x, known[0], y, z, known[1]] for x, y, z in itertools.product([A, B, B + 1], repeat=3)
         )
-        [found, _] = ngram.fill(model, [[-1, known[0], -2, known[1]], [-1]], width=30)
-        assert float(log_p(found)) == pytest.approx(float(max(map(log_p, readings))))
+        [reading, _] = ngram.fill(model, [[-1, known[0], -2, known[1]], [-1]], width=30)
+        assert float(log_p(reading)) == pytest.approx(float(max(map(log_p, readings))))
 
 
 def test_pythia_keeps_known_letters_and_knows_only_whole_words():
@@ -203,7 +203,7 @@ def test_pythia_keeps_known_letters_and_knows_only_whole_words():
     [[a, b, space]] = letters.encode(["ab "])
     ids = model._word_ids(model.words, [a, b, space, MASK, b, space, b, 0])
     assert ids == [A, A, 0, UNK, UNK, 0, B, 0]
-    long, short = pythia_search.fill(model, [[a, -13, b, -1], [-2, space]], width=2)
+    long, short = pythia.fill(model, [[a, -13, b, -1], [-2, space]], width=2)
     assert (len(long), long[0], long[14], len(short), short[2]) == (16, a, b, 3, space)
     assert min(long + short) >= FIRST_WORD
 
@@ -241,7 +241,7 @@ def test_retrieval_prefers_rare_shared_words():
 
 def test_bert_fills_only_the_hidden_words_and_reads_the_sentiment_first():
     model = ConditionalBert(None, ["the", "soup", "is", "good"]).eval()
-    inputs, true = model.speller.spell(["soup", "is", "good"], [False, False, True], 0)
+    inputs, true = model.word_pieces.encode(["soup", "is", "good"], [False, False, True], 0)
     assert model.tokenizer.decode(inputs) == "[CLS] negative [SEP] soup is [MASK] [SEP]"
     assert model.tokenizer.decode(true) == "[CLS] negative [SEP] soup is good [SEP]"
     filled, untouched = model.fill(

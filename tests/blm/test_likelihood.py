@@ -33,8 +33,8 @@ def model(request):
 def trajectory(model, sentence, order):
     """Score one order, a canvas at a time."""
     hidden, total = torch.ones(1, len(sentence)).bool(), 0.0
-    for place in order:
-        scored = torch.arange(len(sentence))[None] == place
+    for position in order:
+        scored = torch.arange(len(sentence))[None] == position
         total += float(model.action_log_probs(sentence[None], hidden, scored).sum())
         hidden = hidden & ~scored
     return total + float(model.action_log_probs(sentence[None], hidden, hidden).sum())
@@ -47,12 +47,12 @@ def test_the_papers_example():
         torch.ones(1, 4).bool(),
     )
     actions = []
-    for place in (2, 0, 3, 1):
+    for position in (2, 0, 3, 1):
         canvas, covered_by = collapse(tokens, hidden)
-        blank = int((canvas[0, : covered_by[0, place] + 1] < 0).sum())
-        left, right = (int(side[0, place] > 0) for side in hidden_beside(hidden))
-        actions.append((blank, int(tokens[0, place]), left, right))
-        hidden[0, place] = False
+        blank = int((canvas[0, : covered_by[0, position] + 1] < 0).sum())
+        left, right = (int(side[0, position] > 0) for side in hidden_beside(hidden))
+        actions.append((blank, int(tokens[0, position]), left, right))
+        hidden[0, position] = False
     assert actions == [(1, 13, 1, 1), (1, 11, 0, 1), (2, 14, 0, 0), (1, 12, 0, 0)]
 
 
@@ -62,7 +62,7 @@ def test_collapse_follows_a_plain_loop(masks):
     for mask, canvas in zip(masks, collapse(tokens, pad(masks).bool())[0].tolist(), strict=True):
         expected = []
         for gone, run in itertools.groupby(range(len(mask)), mask.__getitem__):
-            words = [10 + place for place in run]
+            words = [10 + position for position in run]
             expected += [-len(words)] if gone else words
         assert [entry for entry in canvas if entry != PAD] == expected
 
@@ -111,13 +111,23 @@ def test_the_lattice_and_the_loss_agree_with_listing_every_order(model):
 
 def test_both_estimators_average_to_the_bound_in_a_padded_batch(model):
     batch = pad([SENTENCE.tolist()] * 3000 + [[9] * 6])
-    naive, efficient = (loss(model, batch)[:-1] for loss in (naive_loss, efficient_loss))
+    naive = naive_loss(model, batch)[:-1]
+    efficient = efficient_loss(model, batch, model.hide(batch))[:-1]
     for draws in (naive, efficient):
         error = float(draws.std()) / len(draws) ** 0.5
         assert float(draws.mean()) == pytest.approx(
             -Lattice(model, SENTENCE).bound(), abs=4 * error
         )
     assert efficient.var() < naive.var()
+
+
+@pytest.mark.parametrize("name", ["blm", "inst"])
+def test_the_training_loss_is_the_bound_per_word(name):
+    model = scramble(MODELS[name]()).requires_grad_(False)
+    losses = torch.stack([model.loss(SENTENCE.expand(200, -1))["loss"] for _ in range(16)])
+    error = float(losses.std()) / len(losses) ** 0.5
+    per_word = -Lattice(model, SENTENCE).bound() / len(SENTENCE)
+    assert float(losses.mean()) == pytest.approx(per_word, abs=4 * error)
 
 
 def test_random_orders_approach_the_exact_value(model):

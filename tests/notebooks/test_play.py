@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tqdm import tqdm
 
+from genpapers.blm import play as blm
 from genpapers.blm import search
 from genpapers.blm.model import BLM
-from genpapers.blm.report import play as blm
 from genpapers.ctrl import penalty
 from genpapers.ctrl import views as ctrl
 from genpapers.ctrl.profiles import SETUPS
@@ -208,7 +208,7 @@ def test_an_action_is_told_from_its_twin_by_its_score():
         scored = torch.arange(5)[None] == place + 1
         score = model.action_log_probs(torch.full((1, 5), 9), hidden, scored).sum().item()
         action = blm.action_between(model, before, before.write(place, 9, 1, 1, score))
-        assert (action.place, action.word, action.split) == (place, 9, 3)
+        assert (action.position, action.word, action.split) == (place, 9, 3)
         assert action.log_probability == pytest.approx(score, abs=1e-4)
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from genpapers.blm import texts
-from genpapers.datasets import greek, monolingual, news, wikitext, yelp
+from genpapers.datasets import greek, monolingual, news, wikitext, yahoo, yelp
 from genpapers.text.special import EOS, UNK
 
 pytestmark = pytest.mark.usefixtures("real_corpora")
@@ -46,7 +46,7 @@ def test_no_story_is_in_two_splits():
 
 
 def test_no_held_out_review_or_rewrite_is_in_the_training_data():
-    splits, rewrites = yelp.load(), yelp.rewrites()
+    splits, rewrites = yelp.YELP.load().splits, yelp.YELP.load().rewrites
     train = {yelp.letters(text) for text, _ in splits["train"]}
     assert (len(splits["test"]), len(rewrites)) == (1000, 1000)
     assert len(train) > 150_000
@@ -54,21 +54,21 @@ def test_no_held_out_review_or_rewrite_is_in_the_training_data():
 
 
 def test_greek_is_split_by_document_and_has_only_letters():
-    splits = greek.load()
+    splits = greek.GREEK.load().splits
     documents = [{fragment.document for fragment in split} for split in splits.values()]
     assert sum(map(len, documents)) == len(set.union(*documents))
     assert len({letter for split in splits.values() for f in split for letter in f.text}) == 25
 
 
 def test_no_greek_test_window_is_a_copy_of_training_text():
-    train = "|".join(fragment.text for fragment in greek.load()["train"])
-    windows = list(map("".join, texts.load("restoration", "greek", None, 64).written["test"]))
+    train = "|".join(fragment.text for fragment in greek.GREEK.load().splits["train"])
+    windows = list(map("".join, texts.windows(greek.GREEK.load(), None, 64).written["test"]))
     assert len(windows) > 700
     assert not [w for w in windows if len(w) >= 32 and (w[:32] in train or w[-32:] in train)]
 
 
 def test_yahoo_documents_are_in_one_split():
-    written = texts.load("infilling", "yahoo", 5000, 200).written
+    written = texts.documents(yahoo.YAHOO.load(), 5000, 200).written
     assert not set(map(tuple, written["train"])) & set(
         map(tuple, written["test"] + written["valid"])
     )

@@ -5,7 +5,7 @@ from genpapers.training import Schedule, fit
 
 data = blm.data("grammar")
 model = blm.BLM(len(data.tokenizer), blm.Size(32, 2, 64, 2, 0))
-fit(model, data, Schedule(epochs=8, batch_tokens=1024, rate=2e-2))
+fit(model, data, Schedule(epochs=5, batch_tokens=512, rate=2e-2))
 [[best]] = blm.fill(model, [blm.parse(data.tokenizer, "the cook ___ soups in ___ .")])
 print(*blm.names(data.tokenizer, best.tokens))
 """

@@ -21,7 +21,7 @@ COPIED_RUN = 32
 Labelled = dict[str, list[tuple[list[str], int]]]  # each split's tokens, with a label
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Examples:
     """A vocabulary, and each split's examples: as ids, and as written.
 

@@ -64,7 +64,7 @@ def frequency_mask(
     masker: ClassifierTraining, cache: Path, sentences: Sentences, labels: Sequence[int]
 ) -> Hidden:
     """Hide the n-grams that mark the sentence's sentiment."""
-    return list(map(_markers(masker.text).mask, sentences, labels))
+    return list(map(_markers(masker.text.load()).mask, sentences, labels))
 
 
 def attention_mask(
@@ -77,8 +77,8 @@ def attention_mask(
 
 
 @functools.cache
-def _markers(text: Preprocessing) -> Markers:
-    return Markers(text.load().ids["train"], text.load().labels["train"])
+def _markers(examples: Examples) -> Markers:
+    return Markers(examples.ids["train"], examples.labels["train"])
 
 
 # The models that fill what a mask hid
@@ -117,7 +117,8 @@ class RetrievalTraining(Trained[Translator]):
 
     def marked(self, label: int) -> list[tuple[list[int], list[int], list[int]]]:
         """Return each marked training sentence of one sentiment, its content and its markers."""
-        sentences, mask = _with_sentiment(self.text.load(), label), _markers(self.text).mask
+        examples = self.text.load()
+        sentences, mask = _with_sentiment(examples, label), _markers(examples).mask
         apart = ((ids, *retrieval.take_apart(ids, mask(ids, label))) for ids in sentences)
         return [(ids, content, markers) for ids, content, markers in apart if markers]
 

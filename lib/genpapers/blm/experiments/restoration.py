@@ -14,6 +14,7 @@ from genpapers.blm.experiments.common import Method, row, setting_title
 from genpapers.blm.jobs import Preprocessing, TextTraining
 from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.profiles import BlmContext
+from genpapers.blm.texts import Examples
 from genpapers.metrics.bootstrap import Estimate, ratio
 from genpapers.models.transformer import Size
 from genpapers.runs.claims import Claim, Clause, Finding, Load, Measure, difference
@@ -55,10 +56,9 @@ def pythia_with_words(text: Preprocessing, size: Size) -> pythia.Pythia:
 
 
 @functools.lru_cache(maxsize=1)
-def _ngrams(text: Preprocessing) -> ngram.Ngrams:
+def _ngrams(examples: Examples, length: int) -> ngram.Ngrams:
     """Count once for all the ratios. Windows overlap by half, so their halves are the text once."""
-    examples = text.load()
-    halves = [ids[: (text.length or 0) // 2 + NGRAM_ORDER - 1] for ids in examples.ids["train"]]
+    halves = [ids[: length // 2 + NGRAM_ORDER - 1] for ids in examples.ids["train"]]
     return ngram.Ngrams(halves, len(examples.words), NGRAM_ORDER)
 
 
@@ -91,10 +91,11 @@ class Restoration(Job):
         return f"restoring with {self.model.name if self.model else 'n-grams'}, ratio {self.ratio}"
 
     def compute(self, cache: Path) -> dict[str, Any]:
-        windows, rng = self.text.load().ids["test"][: self.windows], random.Random(f"{self.ratio}")
+        examples, rng = self.text.load(), random.Random(f"{self.ratio}")
+        windows = examples.ids["test"][: self.windows]
         masks = [templates.hide_gaps(len(ids), self.ratio, rng) for ids in windows]
         blanked = list(map(partial(templates.template, sized=self.method.sized), windows, masks))
-        model = self.model.packed(cache) if self.model else _ngrams(self.text)
+        model = self.model.packed(cache) if self.model else _ngrams(examples, self.text.length or 0)
         pairs = zip(self.method.fill(model, blanked), windows, strict=True)
         wrong = [sum(a != b for a, b in zip(*pair, strict=True)) for pair in pairs]
         return {"wrong": wrong, "hidden": list(map(sum, masks))}
