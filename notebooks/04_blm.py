@@ -430,7 +430,7 @@ lab.finish()
 # every fourth word at the start of held-out lines, and fills them in again.
 
 # %%
-if mine := lab.own("own_text"):
+if mine := lab.own(own.train_infiller, "own_text"):
     with mine.training():
         report = own.train_infiller(*mine.files, mine.folder, own.Options(**mine.options))
     infiller, cases = own.Infiller(mine.folder, device), []

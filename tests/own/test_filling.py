@@ -36,7 +36,7 @@ UNSEEN = [sentence.text for sentence in grammar.sample(1540, seed=3)[1500:]]
 
 
 def any_of(table):
-    return "|".join(word for own in table.values() for word in own)
+    return "|".join(word for words in table.values() for word in words)
 
 
 @pytest.mark.parametrize("blank", ["___", "[?]"])
@@ -75,12 +75,12 @@ def test_all_but_the_blanks_comes_back_as_typed(words, letters, parts):
             )
         [best], [sample] = model.fill([line], 2), model.alternatives([line], samples=1)[0]
         for text in (best, sample.text):
-            found = re.fullmatch(f" {pattern} ", text)
-            assert found, text
-            assert not re.search("[_?<]", "".join(found.groups()))
+            match = re.fullmatch(f" {pattern} ", text)
+            assert match, text
+            assert not re.search("[_?<]", "".join(match.groups()))
             if not characters:
                 fewest = sum(blank.count("?") or 1 for blank in blanks)
-                written = len(split(" ".join(found.groups()), characters))
+                written = len(split(" ".join(match.groups()), characters))
                 assert written >= fewest if "_" in "".join(blanks) else written == fewest
 
 
@@ -165,9 +165,9 @@ def test_n_best_are_different_and_sorted_and_samples_follow_the_seed(words):
 
 def test_a_line_longer_than_the_model_reads_is_filled_in_pieces(words):
     filler = "today the cook praises the good soups in Oslo . " * 60
-    [found] = words.alternatives([f"the ___ {filler}the ___ {filler}".strip()], n_best=3)
-    assert len({each.text for each in found}) == 3
-    assert all(re.fullmatch(f"(the [^_]+ {filler}){{2}}", f"{each.text} ") for each in found)
+    [fillings] = words.alternatives([f"the ___ {filler}the ___ {filler}".strip()], n_best=3)
+    assert len({each.text for each in fillings}) == 3
+    assert all(re.fullmatch(f"(the [^_]+ {filler}){{2}}", f"{each.text} ") for each in fillings)
     for line, message in [(f"___ {filler * 17}", "limit is 10,000"), ("?" * 41, "limit is 40")]:
         with pytest.raises(UserError, match=f"line 2: .*{message}"):
             words.fill(["", line])
@@ -212,9 +212,9 @@ def test_the_command_writes_a_line_for_a_line(by_words, words, tmp_path, command
     lines = ["The ___ loves Zürich", "", "as\ttyped "]
     (tmp_path / "in").write_text("\r\n".join(lines), "utf-8-sig", newline="")
     assert command("fill", by_words, tmp_path / "in") == (0, words.fill(lines))
-    found = words.alternatives(lines, n_best=2)
+    fillings = words.alternatives(lines, n_best=2)
     as_json = command("fill", by_words, tmp_path / "in", "--n-best", 2, "--json")[1]
-    assert [[own.Filled(**each) for each in json.loads(line)] for line in as_json] == found
+    assert [[own.Filled(**each) for each in json.loads(line)] for line in as_json] == fillings
 
 
 @pytest.mark.parametrize("option", ["--n-best", "--samples"])

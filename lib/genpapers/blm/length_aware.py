@@ -59,9 +59,8 @@ class LengthBLM(BLM):
         canvas, covered_by = collapse(tokens, hidden)
         states, spelling = self.encode_and_spell(canvas)
         left, right = (side[hidden] for side in hidden_beside(hidden))
-        joint = self.letter_log_probs(
-            states[hidden.nonzero()[:, 0], covered_by[hidden]], left, right
-        )
+        blanks = states[hidden.nonzero()[:, 0], covered_by[hidden]]  # of each hidden letter
+        joint = self.letter_log_probs(blanks, left, right)
         action = joint.gather(1, tokens[hidden][:, None]).sum() / hidden.sum().clamp_min(1)
         return {"loss": spelling - action}
 

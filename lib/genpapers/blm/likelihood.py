@@ -85,11 +85,11 @@ def sum_orders(actions: Tensor) -> float:
     """
     n = actions.size(1)
     canvases, words = torch.arange(2**n), torch.arange(n)
-    shows = canvases[:, None] >> words & 1 == 1  # (2^n, n): whether S holds j
+    shows = (canvases[:, None] & 2**words).bool()  # (2^n, n): whether S holds j
     log_f = actions.new_zeros(2**n)
     for size in range(1, n + 1):
         now = canvases[shows.sum(1) == size]  # every S of this size, at once
-        before = now[:, None] ^ (1 << words)  # S - j, for each j that S holds
+        before = now[:, None] ^ 2**words  # S - j, for each j that S holds
         ways = log_f[before] + actions[before, words]
         log_f[now] = ways.masked_fill(~shows[now], -torch.inf).logsumexp(1)
     return float(log_f[-1])

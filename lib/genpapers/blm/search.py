@@ -160,7 +160,7 @@ def next_actions(
 def _encode_blanks(model: BLM, canvases: list[Canvas]) -> tuple[Tensor, Tensor, Tensor]:
     """Return the position, the entry and the state of each blank.
 
-    A canvas with fewer blanks than another is made up with some of its words.
+    Where a canvas has fewer blanks than another, some of its words pad its row.
     """
     tokens = pad([canvas.tokens for canvas in canvases]).to(model.embedding.weight.device)
     positions = (tokens >= 0).argsort(stable=True)[:, : max(c.blanks for c in canvases)]

@@ -15,6 +15,7 @@ from genpapers.blm.jobs import Preprocessing, TextTraining
 from genpapers.blm.markers import Markers, attention_masks
 from genpapers.blm.model import BLM
 from genpapers.blm.texts import Examples
+from genpapers.errors import check_rule
 from genpapers.metrics import bleu
 from genpapers.models.transformer import Size
 from genpapers.models.translator import Translator
@@ -264,6 +265,9 @@ class WithBlm:
 
     propose: Callable[[BLM, Sentences, int], list[list[search.Canvas]]]
     enough: float = float("inf")
+
+    def __post_init__(self) -> None:
+        check_rule("propose", self.propose, "model", "templates", "seed")
 
     def __call__(self, job: Transfer, cache: Path, cases: list[Case]) -> Outputs:
         def fill(some: list[Case], wanted: int) -> Sentences:
