@@ -167,7 +167,7 @@ print(f"after:  {model.loss(chunks)['loss'].item():.2f}")
 # %% tags=["hands-on"]
 from genpapers.training import Schedule, fit
 
-fit(model, data, Schedule(epochs=4, batch_tokens=1024, rate=2e-2)).plot()
+fit(model, data, Schedule(epochs=2, batch_tokens=1024, rate=2e-2)).plot()
 
 # %% [markdown]
 # Now give it the same two words under three codes. Only the first token differs.
@@ -398,7 +398,7 @@ lab.finish()
 # from the opening of a held-out text.
 
 # %%
-if mine := lab.own("own_coded"):
+if mine := lab.own(own.train_ctrl, "own_coded"):
     with mine.training():
         report = own.train_ctrl(*mine.files, mine.folder, own.Options(**mine.options))
     writer, (_, text), cases = own.Writer(mine.folder, device), report["samples"][0], []

@@ -6,7 +6,7 @@ from genpapers.training import Schedule, fit
 data = ctrl.data("grammar", vocabulary=520, window=48)
 language_model = ctrl.LanguageModel(len(data.tokenizer), ctrl.Size(48, 4, 64, 0, 2))
 model = ctrl.CTRL(language_model, data.tokenizer, data.codes, window=48)
-fit(model, data, Schedule(epochs=3, batch_tokens=1024, rate=2e-2))
+fit(model, data, Schedule(epochs=2, batch_tokens=1024, rate=2e-2))
 print(model.generate("Music", "Title:"))
 """
 
