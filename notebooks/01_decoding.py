@@ -227,8 +227,8 @@ lab.view("decoding_beam", views.n_best)
 
 # %% [markdown]
 # **Play:** step through the search for a sentence of your own. Find a step at which the leading prefix
-# does not come from the last step's leader: there, greedy search and the beam part ways. Then set
-# $\alpha$ to 0, and see how much sooner the search can stop.
+# does not come from the last step's leader: there, greedy search and the beam part ways. Then raise
+# $\alpha$ to 2, which favours long outputs, and see how many more steps the search needs before it stops.
 
 # %%
 lab.play(views.BEAM)
