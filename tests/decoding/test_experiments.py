@@ -76,5 +76,5 @@ def test_webtexts_one_file_gives_passages_and_text_for_a_draft(tmp_path):
 
 @pytest.mark.parametrize("line", ["Plain text.", '{"body": "x"}', "[1]", '{"text": 5}'])
 def test_a_line_that_is_no_webtext_is_refused(tmp_path, line):
-    with pytest.raises(UserError, match='must be JSON with a "text"'):
-        webtext(tmp_path, line)
+    with pytest.raises(UserError, match=r'Line 3 of .* must be JSON with a "text"'):
+        webtext(tmp_path, '{"text": "One."}', "", line)

@@ -37,12 +37,14 @@ def _read_wikitext(_: Downloaded) -> Corpus:
 
 def _read_webtext(folder: Folder) -> Corpus:
     """Only the test split is supplied, and it stands for both: GPT-2 has been trained already."""
-    try:
-        articles = [json.loads(line)["text"].split("\n\n") for line in folder.texts(WEBTEXT_FILE)]
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(
-            f'Each line of {folder.path / WEBTEXT_FILE} must be JSON with a "text".'
-        ) from error
+    articles = []
+    for number, line in enumerate(folder.lines(WEBTEXT_FILE), 1):
+        try:
+            if line:
+                articles.append(json.loads(line)["text"].split("\n\n"))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            path = folder.path / WEBTEXT_FILE
+            raise UserError(f'Line {number} of {path} must be JSON with a "text".') from error
     return Corpus(lambda split: articles)
 
 
