@@ -1,6 +1,6 @@
 """How much of the processor's matrix-multiply rate a training step reaches.
 
-The models are those of the `quick` profile, on their own corpora. A step is all of it: making the
+The models are those of the `quick` profile, on their language corpora. A step is all of it: making the
 batch, the forward and backward passes and the optimiser. Its work is what torch's FLOP counter
 finds in its matrix products, Muon's among them. The timed batches are new to the process.
 """
@@ -10,25 +10,28 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.measure import ROUNDS, Row, timed
 from genpapers.backend.device import PRECISIONS, choose
+from genpapers.blm import BLM
 from genpapers.blm import profiles as blm_profiles
-from genpapers.blm.jobs.training import TextTraining
+from genpapers.blm.baselines.left_to_right import transformer
+from genpapers.blm.jobs import TextTraining
 from genpapers.datasets import parallel
 from genpapers.glat import methods
 from genpapers.glat import profiles as glat_profiles
 from genpapers.text.batches import Batches
 from genpapers.text.subwords import Subwords
+from genpapers.training.loop import loss_of
 from genpapers.training.optimiser import Optimiser
 
 SIDE = 2048  # of the square matrices that measure the processor
 WARM_UP, STEPS = 60, 15
 
-Task = tuple[Callable[[], nn.Module], Callable[..., dict[str, Tensor]], Batches]
+Task = tuple[Callable[[], nn.Module], Batches]
 
 
 def rows(scratch: Path) -> Iterator[Row]:
@@ -61,28 +64,34 @@ def _tasks(scratch: Path) -> dict[str, Task]:
     tasks: dict[str, Task] = {}
     for name, method in (("translator", methods.AT), ("GLAT", methods.GLAT)):
         build = partial(method.build, len(subwords), setup.size)
-        loss = partial(method.loss, progress=torch.tensor(0.5))
-        tasks[name] = build, loss, Batches(columns, setup.schedule.batch_tokens, seed=1)
-    own = blm_profiles.SETUPS["quick"].language[0]
-    for name, family in (("language model", "transformer"), ("BLM", "blm")):
+        tasks[name] = build, Batches(columns, setup.schedule.batch_tokens, seed=1)
+    language = blm_profiles.SETUPS["quick"].language[0]
+    for name, network in (("language model", transformer), ("BLM", BLM)):
         job = TextTraining(
-            own.text, family, own.size, schedule=own.schedule, hardware=choose(), seed=1
+            language.text,
+            network,
+            language.size,
+            schedule=language.schedule,
+            hardware=choose(),
+            seed=1,
         )
-        batches = Batches(job.columns(scratch), own.schedule.batch_tokens, seed=1)
-        tasks[name] = partial(job.build, scratch), job.loss, batches
+        batches = Batches(job.data(scratch).train, language.schedule.batch_tokens, seed=1)
+        tasks[name] = partial(job.build, scratch), batches
     return tasks
 
 
 def _trainer(task: Task, precision: str) -> Callable[[range], None]:
     """Return a function that takes these steps of a new model's training."""
-    build, loss, batches = task
+    build, batches = task
     model = build()
-    optimiser = Optimiser(model, 0.1, PRECISIONS[precision])
+    optimiser, loss = Optimiser(model, 0.1, PRECISIONS[precision]), loss_of(model)
 
     def run(steps: range) -> None:
         torch.manual_seed(steps.start)  # so that counting hides the same words as timing did
         for batch in batches.steps(steps.start, steps.stop):
-            optimiser.step(loss(model, *batch)["loss"], torch.tensor(1e-3))
+            optimiser.zero_grad()
+            loss(torch.tensor(0.5), *batch)["loss"].backward()
+            optimiser.step(torch.tensor(1e-3))
 
     return run
 

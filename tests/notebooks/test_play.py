@@ -18,12 +18,13 @@ from tqdm import tqdm
 from genpapers.blm import play as blm
 from genpapers.blm import search
 from genpapers.blm.model import BLM
+from genpapers.cli.papers import by_notebook
 from genpapers.ctrl import penalty
 from genpapers.ctrl import views as ctrl
 from genpapers.ctrl.profiles import SETUPS
 from genpapers.decoding import views as decoding
 from genpapers.decoding.system import start
-from genpapers.glat.report import play as glat
+from genpapers.glat import views as glat
 from genpapers.messages import show_messages
 from genpapers.report import controls, front_end, local_models, play, views
 from genpapers.report.controls import Slider, Text, View
@@ -32,7 +33,7 @@ from genpapers.runs import cache, scheduler
 from genpapers.runs.job import with_needs
 from genpapers.runs.run import Run
 from genpapers.search.beam import beam_search
-from helpers import REPORTS, TINY, VOCABULARY, scramble
+from helpers import TINY, VOCABULARY, scramble
 
 PLAYGROUNDS = {
     "beam": ("decoding", decoding.BEAM),
@@ -46,7 +47,7 @@ OUR_TAGS = {"div", "p", "small", "span", "table", "tr", "th", "td"}
 
 
 def run_of(name, folder, **given):
-    paper = REPORTS[PLAYGROUNDS[name][0]].paper
+    [paper] = by_notebook([PLAYGROUNDS[name][0]])
     run = Run(paper, paper.check({"out": folder / "out", **given}))
     run.cache = folder / "cache"
     return run

@@ -25,6 +25,7 @@ from genpapers.cli.main import main
 from genpapers.ctrl import profiles as ctrl
 from genpapers.datasets import grammar, parallel, supplied
 from genpapers.datasets.coded import supplied as coded_files
+from genpapers.datasets.registry import REGISTRY, find
 from genpapers.decoding import profiles as decoding
 from genpapers.decoding.recurrent import Shape
 from genpapers.errors import UserError
@@ -34,11 +35,14 @@ from genpapers.glat.methods import GLAT
 from genpapers.models.causal import LanguageModel
 from genpapers.runs import cache, records, scheduler
 from genpapers.runs.job import with_needs
+from genpapers.runs.pretrained import SUPPLIED
 from genpapers.runs.vocabulary import Vocabulary
 from helpers import TINY, save_gpt2
 from helpers_torchrun import torchrun
 
 TRIAL = {"profile": "paper", "training_steps": 2, "device": "cpu", "precision": "float32"}
+FILES = [each.files for task in REGISTRY.values() for each in task.values()] + [SUPPLIED]
+FOLDERS = {files.name: files for files in FILES if isinstance(files, supplied.Folder)}
 
 
 def generated_files():
@@ -126,7 +130,7 @@ def supply(tmp_path, monkeypatch):
 
     def write(name, **contents):
         (tmp_path / name).mkdir(exist_ok=True)
-        for file in supplied.CORPORA[name][1]:
+        for file in FOLDERS[name].files:
             (tmp_path / name / file).write_bytes(contents.get(file.replace(".", "_"), b"a b\n"))
 
     monkeypatch.setenv(supplied.FOLDER, str(tmp_path))
@@ -156,9 +160,9 @@ def test_a_system_of_each_task_trains_for_two_steps_and_is_scored(small, name, m
     scheduler.compute_all(folder, jobs, Hardware(), processes=1)
     assert cache.load(folder, scored)["data"]
     assert {cache.load(folder, job)["data"]["steps"] for job in jobs if job.trains} <= {2}
-    read = {corpus for job in jobs for corpus in job.corpora()}
-    assert read
-    assert read <= supplied.CORPORA.keys()  # nothing stands in
+    assert {type(files) for job in jobs for files in job.files()} == {
+        supplied.Folder
+    }  # no stand-in
 
 
 @pytest.mark.parametrize(
@@ -211,7 +215,7 @@ def test_the_real_sizes_are_the_papers():
         encoder = BLM(10, filler.language[0].size).encoder
         assert millions(encoder) == pytest.approx(6 * (4 * 512**2 + 2 * 512 * 2048) / 1e6, rel=1e-3)
     assert writer.schedule.batch_tokens // (1 + writer.window) == 1024
-    assert filler.language[0].text.corpus == "wikitext103"
+    assert filler.language[0].text.corpus.name == "wikitext103"
     steps = torch.tensor([2000, 4000, 16_000])
     rates = translator.schedule.rate_at(steps / 300_000, translator.schedule.steps)
     assert rates.tolist() == pytest.approx([2.5e-4, 5e-4, 2.5e-4])
@@ -224,15 +228,30 @@ def test_every_missing_file_is_named_before_any_work_and_is_in_the_manual(supply
         list(compute([], {"profile": "paper", "out": tmp_path / "out"}, jobs=1))
     assert not (tmp_path / "cache").exists()
     manual = (ROOT / "docs" / "paper-profile.md").read_text("utf-8")
-    for name, (_, files) in supplied.CORPORA.items():
+    for name, folder in FOLDERS.items():
+        files = folder.files
         assert name == "wmt14" or f"{name}/: {', '.join(files)}" in str(caught.value)
         [row] = re.findall(rf"^\| `{name}/` \|.*", manual, re.MULTILINE)
         assert all(f"`{file}`" in row for file in files)
 
 
+def test_any_folder_in_that_layout_is_a_dataset(supply, tmp_path):
+    supply("wmt14", train_en=b"a dog\n", train_de=b"ein Hund\n")
+    folder = (tmp_path / "wmt14").rename(tmp_path / "my pairs")
+    data = parallel.data(folder, vocabulary=300)
+    assert [data.tokenizer.decode(column) for column in data.train] == [["a dog"], ["ein Hund"]]
+    (folder / "train.de").write_text("der Hund\n")
+    assert find("translation", folder).load().train().targets == ["der Hund"]
+    (folder / "test.de").unlink()
+    with pytest.raises(UserError, match=r"needs these files too: test\.de"):
+        parallel.data(folder)
+    with pytest.raises(UserError, match="grammar, multi30k"):
+        parallel.data("multi30")
+
+
 def test_aligned_files_never_slip(supply):
     supply("wmt14", train_en=b"\xef\xbb\xbfa\rb\r\n\r\nc\xe2\x80\xa8d", train_de=b"A\n\nC\n\n\n")
-    assert list(parallel.training_pairs("wmt14")) == [("a\rb", "A"), ("c\u2028d", "C")]
+    assert list(parallel.WMT14.load().training_pairs()) == [("a\rb", "A"), ("c\u2028d", "C")]
 
 
 @pytest.mark.parametrize(
@@ -248,18 +267,18 @@ def test_aligned_files_never_slip(supply):
 def test_a_faulty_file_is_named(supply, contents, message):
     supply("wmt14", **contents)
     with pytest.raises(UserError, match=message):
-        parallel.load("wmt14"), list(parallel.training_pairs("wmt14"))
+        parallel.WMT14.load().train()
 
 
 def test_unfit_pairs_are_counted_and_other_text_is_another_job(supply, tmp_path):
     supply("wmt14", train_en=b"a b\n\n" + b"a " * 251 + b"\nb\n", train_de=b"b a\nb\na\nb b\n")
-    job = Vocabulary("wmt14", 300)
+    job = Vocabulary(parallel.WMT14, 300)
     cache.compute(tmp_path / "cache", job, "cpu")
     assert cache.load(tmp_path / "cache", job)["data"]["left_out"] == 2
     columns = map(job.load(tmp_path / "cache").decode, job.columns(tmp_path / "cache"))
     assert list(columns) == [["a b", "b"], ["b a", "b b"]]
     supply("wmt14")
-    assert Vocabulary("wmt14", 300).key != job.key
+    assert Vocabulary(parallel.WMT14, 300).key != job.key
 
 
 def test_ctrl_trains_on_all_but_what_is_held_out(small, monkeypatch):

@@ -28,6 +28,7 @@ SMALL = small_grammar(24)
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     setup = replace(profiles.SETUPS["demo"], corpus=SMALL, size=TINY, timed_sentences=2)
+    monkeypatch.setattr("genpapers.metrics.timing.ROUNDS", 1)
     monkeypatch.setitem(profiles.SETUPS, "demo", setup)
     return lambda **given: Run(
         PAPER, PAPER.check({"out": tmp_path / "out", "device": "cpu", **given})
@@ -94,6 +95,7 @@ def test_repeats_are_counted_and_scored_before_any_is_removed(start, monkeypatch
     [job] = [r.job for r in run.asked_for("glat_main").rows if (r.system, r.setting) == ("nat", "")]
     run.compute(["glat_main"])
     targets = job.model.vocabulary.load(run.cache).encode(SMALL.load().held_out["test"].targets)
+    assert job.folder(run.cache).exists()  # its key is now fixed, whatever is patched below
     stammering = [[*target, target[-1], target[-1]] for target in targets]
     monkeypatch.setattr(System, "translate", lambda *_: stammering)
     test = job.compute(run.cache)["test"]
@@ -121,6 +123,7 @@ def test_timing_includes_the_reranker(start, monkeypatch):
     run = start()
     run.compute(["glat_main"])
     [timing] = [row.job for row in run.asked_for("glat_main").rows if row.job.kind == "Timing"]
+    assert timing.folder(run.cache).exists()  # its key is now fixed, whatever is patched below
     teacher_force, clock = Translator.teacher_force, [0.0]
 
     def taking_a_second(*arguments):

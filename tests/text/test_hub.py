@@ -7,6 +7,7 @@ import pytest
 from huggingface_hub import constants
 
 from genpapers.backend.device import choose
+from genpapers.blm.baselines.bert import ConditionalBert
 from genpapers.cli.fetch import fetch_models
 from genpapers.errors import UserError
 from genpapers.runs import fingerprint
@@ -107,7 +108,9 @@ def test_an_unknown_model_lists_the_known_ones(tmp_path):
 
 def test_a_new_pin_gives_new_keys(monkeypatch):
     assert set(hub.PINS) == set(pretrained.MODELS)
-    assert hub.__name__ in fingerprint.modules_behind("genpapers.blm.baselines.bert")
+    bert = fingerprint.fingerprint(lambda: ConditionalBert(pretrained.BERT, []))
     before = Pretrained.named(MODEL, choose("cpu")).key
     monkeypatch.setitem(hub.PINS, MODEL, hub.PINS[pretrained.GPT2])
+    monkeypatch.setitem(hub.PINS, pretrained.BERT, hub.PINS[pretrained.GPT2])
+    assert fingerprint.fingerprint(lambda: ConditionalBert(pretrained.BERT, [])) != bert
     assert Pretrained.named(MODEL, choose("cpu")).key != before

@@ -112,7 +112,8 @@ class Run:
             raise UserError("The reference profile has records and no models. Try demo or quick.")
         models: dict[str, Job] = {}
         for name in [experiment] if experiment else self.paper.experiments:
-            for row in self.plan(name, whole=True).rows:
+            rows = self.plan(name, whole=True).rows
+            for row in sorted(rows, key=lambda row: row.job.holds_model):  # first, what is scored
                 reached = [row.job]
                 for job in reached:
                     reached += job.needs
