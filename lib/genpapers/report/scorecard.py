@@ -11,7 +11,7 @@ import pandas as pd
 from genpapers.report import pages, scores, tables
 from genpapers.runs.claims import FAILS, HOLDS, NOT_RUN, UNDECIDED, Claim, Load, Verdict, judge
 from genpapers.runs.experiment import Paper
-from genpapers.runs.records import Record
+from genpapers.runs.records import NotRecorded, Record
 
 MARKS = {HOLDS: "✓ holds", FAILS: "**✗ fails**", UNDECIDED: "? undecided", NOT_RUN: "not run"}
 UNEXPLAINED = {
@@ -86,7 +86,11 @@ def judge_all(paper: Paper, load: Load) -> list[Judged]:
 
 
 def _finding(claim: Claim, prose: dict[str, Any], load: Load) -> dict[str, str]:
-    if claim.finding is None or not (finding := claim.finding(load)).fits:
+    try:
+        finding = claim.finding(load) if claim.finding else None
+    except NotRecorded:  # it was written for a record with other systems or corpora
+        finding = None
+    if finding is None or not finding.fits:
         return UNEXPLAINED
     values = {name: _WithMinus(value) for name, value in finding.values.items()}
     return {part: prose[part].format_map(values) for part in UNEXPLAINED}
