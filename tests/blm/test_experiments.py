@@ -1,6 +1,7 @@
 """The jobs behind BLM's tables, and the way in by hand."""
 
 import inspect
+import pickle
 from dataclasses import replace
 
 import pytest
@@ -13,7 +14,9 @@ from genpapers.blm.experiments.perplexity import VALIDATION_ORDERS, ValidatedTra
 from genpapers.blm.paper import PAPER
 from genpapers.blm.profiles import SETUPS
 from genpapers.errors import UserError
-from genpapers.runs import cache, scheduler
+from genpapers.files import REFERENCE
+from genpapers.report import scorecard
+from genpapers.runs import cache, records, scheduler
 from genpapers.runs.fingerprint import code_behind
 from genpapers.runs.job import with_needs
 from genpapers.text.special import EOS, UNK
@@ -62,6 +65,20 @@ def test_a_validated_training_keeps_the_checkpoint_with_the_best_perplexity(tmp_
     sample = perplexity.spread_sample(benchmark.text.load().ids["valid"], 40)
     scores = perplexity.score(job.load(tmp_path), sample, VALIDATION_ORDERS, seed=1)
     assert scores["nats"] == pytest.approx(best["nats"], abs=0.01)
+
+
+def test_a_corpus_is_the_same_one_in_a_worker_process_and_so_is_read_once():
+    texts = [benchmark.text for benchmark in SETUPS["quick"].language]
+    assert pickle.loads(pickle.dumps(texts)) == texts
+
+
+def test_the_scorecard_reads_a_record_of_penn_treebank_alone():
+    record = records.load(records.path(REFERENCE, "blm_perplexity"))
+    rows = [r for r in record.rows if r["setting"] != "wikitext2" and r["system"] != "inst"]
+    rows += [r | {"system": "inst"} for r in rows if r["system"] == "blm"]  # a tie, which fails
+    paper = replace(PAPER, experiments={"blm_perplexity": PAPER.experiment("blm_perplexity")})
+    *_, third = scorecard.judge_all(paper, lambda _: replace(record, rows=rows))
+    assert (third.verdict.verdict, third.finding) == ("fails", scorecard.UNEXPLAINED)
 
 
 def test_a_method_must_fill_with_a_function():

@@ -19,7 +19,7 @@ def test_penn_treebank_has_its_standard_counts():
 
 @pytest.mark.parametrize("chunk", [None, 64])
 def test_the_pieces_of_a_language_model_lose_no_token(chunk):
-    pieces = texts.load("language", "wikitext2", None, chunk).ids["test"]
+    pieces = texts.sentences(monolingual.WIKITEXT2.load(), None, chunk).ids["test"]
     lines = [line for line in monolingual.WIKITEXT2.load().lines["test"] if line != [EOS]]
     stream = [token for piece in pieces for token in piece]
     whole = [token for line in lines for token in line]

@@ -1,6 +1,5 @@
 """Corpora that are already split into words, for word-level language models."""
 
-import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -35,9 +34,12 @@ def _read_grammar(_: Downloaded) -> Corpus:
     return _encoded(lambda split: (s.text for each in grammar.documents(split) for s in each))
 
 
-def _read_download(pattern: str, files: Downloaded) -> Corpus:
+def _read_download(files: Downloaded) -> Corpus:
+    [names] = files.checksums().values()
+
     def lines(split: str) -> Iterator[str]:
-        with files.path(pattern.format(split)).open(encoding="utf-8") as file:
+        [name] = (name for name in names if name.endswith(f"{split}.txt"))
+        with files.path(name).open(encoding="utf-8") as file:
             yield from file
 
     return _encoded(lines)
@@ -47,9 +49,8 @@ def _read_folder(folder: Folder) -> Corpus:
     return _encoded(lambda split: folder.texts(folder.files[SPLITS.index(split)]))
 
 
-def _downloaded(name: str, title: str, pattern: str) -> Dataset[Corpus]:
-    read = functools.partial(_read_download, pattern)
-    return register(TASK, Dataset(name, title, read, Downloaded((name,))))
+def _downloaded(name: str, title: str) -> Dataset[Corpus]:
+    return register(TASK, Dataset(name, title, _read_download, Downloaded((name,))))
 
 
 def _supplied(name: str, title: str, pattern: str) -> Dataset[Corpus]:
@@ -58,7 +59,7 @@ def _supplied(name: str, title: str, pattern: str) -> Dataset[Corpus]:
 
 
 GRAMMAR = register(TASK, Dataset(registry.GRAMMAR, registry.GRAMMAR_TITLE, _read_grammar))
-PTB = _downloaded("ptb", "Penn Treebank", "ptb.{}.txt")
-WIKITEXT2 = _downloaded("wikitext2", "WikiText-2", "{}.txt")
+PTB = _downloaded("ptb", "Penn Treebank")
+WIKITEXT2 = _downloaded("wikitext2", "WikiText-2")
 NEWS_CRAWL = _supplied("news_crawl", "WMT News Crawl", "{}.txt")
 WIKITEXT103 = _supplied("wikitext103", "WikiText-103", "wiki.{}.tokens")
