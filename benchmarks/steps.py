@@ -1,6 +1,6 @@
 """How much of the processor's matrix-multiply rate a training step reaches.
 
-The models are those of the `quick` profile, on their language corpora. A step is all of it: making the
+The models are those of the `quick` profile, on their own corpora. A step is all of it: making the
 batch, the forward and backward passes and the optimiser. Its work is what torch's FLOP counter
 finds in its matrix products, Muon's among them. The timed batches are new to the process.
 """
@@ -65,17 +65,17 @@ def _tasks(scratch: Path) -> dict[str, Task]:
     for name, method in (("translator", methods.AT), ("GLAT", methods.GLAT)):
         build = partial(method.build, len(subwords), setup.size)
         tasks[name] = build, Batches(columns, setup.schedule.batch_tokens, seed=1)
-    language = blm_profiles.SETUPS["quick"].language[0]
+    benchmark = blm_profiles.SETUPS["quick"].language[0]
     for name, network in (("language model", transformer), ("BLM", BLM)):
         job = TextTraining(
-            language.text,
+            benchmark.text,
             network,
-            language.size,
-            schedule=language.schedule,
+            benchmark.size,
+            schedule=benchmark.schedule,
             hardware=choose(),
             seed=1,
         )
-        batches = Batches(job.data(scratch).train, language.schedule.batch_tokens, seed=1)
+        batches = Batches(job.data(scratch).train, benchmark.schedule.batch_tokens, seed=1)
         tasks[name] = partial(job.build, scratch), batches
     return tasks
 

@@ -76,7 +76,7 @@ def test_a_users_record_or_parameters_are_kept(tmp_path, command, name, content)
 def test_a_notebook_on_its_own_refuses_too(tmp_path, name):
     (tmp_path / name).write_bytes(b"mine")
     with pytest.raises(UserError, match=name):
-        Lab(BLM, {"out": tmp_path})
+        Lab(BLM, out=tmp_path)
     assert contents(tmp_path) == {tmp_path / name: b"mine"}
 
 
@@ -85,7 +85,7 @@ def test_a_figure_replaces_only_our_own(tmp_path, name):
     mine = {name: b"mine", "run.lock": b"mine too", "figures/cat.png": b"a cat"}
     for file, content in mine.items():
         write_atomically(tmp_path / file, content)
-    lab = Lab(BLM, {"out": tmp_path})
+    lab = Lab(BLM, out=tmp_path)
     for width in (1, 2):
         lab.picture("blm_infilling", lambda width=width: Figure((width, 1)))
     with pytest.raises(UserError, match=name):
