@@ -85,7 +85,7 @@ from genpapers.decoding.paper import PAPER
 from genpapers.decoding.recurrent import Attention, Recurrent
 from genpapers.metrics import diversity
 from genpapers.report.lab import Lab
-from genpapers.search import bans, beam, greedy, rules, sampling, steps
+from genpapers.search import beam, rules, sampling, steps
 from genpapers.search.strategy import Strategy
 
 lab = Lab(
@@ -176,7 +176,7 @@ for way, strategy in {"greedy": Strategy(), "sampled": Strategy(temperature=1.0)
 # and sampling are one loop, and differ only in `choose`: the argmax, or a draw.
 
 # %%
-lab.code(steps.Steps, greedy.extend)
+lab.code(steps.Steps, sampling.extend)
 
 # %% [markdown]
 # Five decoders now get the same attention model. **Greedy** search takes the likeliest token, and
@@ -249,7 +249,7 @@ lab.verdict(10)
 # rule of section 5). The *narrowing* beam does not replace an output that has finished.
 
 # %%
-lab.code(bans.block_ngrams, mbr.minimum_bayes_risk)
+lab.code(rules.block_ngrams, mbr.minimum_bayes_risk)
 lab.table("decoding_beam", "bleu", "bleu_over_greedy", "length", "repeats", "latency_ms")
 
 # %% [markdown]

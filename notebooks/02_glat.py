@@ -76,7 +76,7 @@ own_target = None  # their translations, line by line
 import torch
 
 from genpapers import own
-from genpapers.glat import ctc, decoding, diagram, glancing, inputs, plots, views
+from genpapers.glat import ctc, decoding, glancing, inputs, plots, views
 from genpapers.glat.model import NAT, make_slots, unglanced_loss
 from genpapers.glat.paper import PAPER
 from genpapers.report.lab import Lab
@@ -99,7 +99,7 @@ lab.cost()
 # what a prediction learns from them.
 
 # %%
-lab.picture("glat_objectives", diagram.objectives)
+lab.picture("glat_objectives", plots.objectives)
 
 # %% [markdown]
 # - **AT** sees the true prefix. At test time it must wait for its own prefix, so it takes $T$ passes.

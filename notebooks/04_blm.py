@@ -77,7 +77,7 @@ import math
 import torch
 
 from genpapers import own
-from genpapers.blm import canvas, likelihood, markers, play, plots, search, templates, views
+from genpapers.blm import canvas, classifiers, likelihood, plots, search, templates, views
 from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.model import BLM
 from genpapers.blm.paper import PAPER
@@ -327,7 +327,7 @@ lab.verdict(4, 5, 6, 7, 8)
 # it. The bars are the three heads of section 1. Does the model begin with the blank that you would?
 
 # %%
-lab.play(play.CANVAS)
+lab.play(views.CANVAS)
 
 # %% [markdown]
 # Fluency is the perplexity under a left-to-right model that is none of the systems. Lower than the
@@ -374,7 +374,7 @@ lab.verdict(10)
 # them. That needs no pairs of sentences, and no label as an input. There are two ways to find the words:
 
 # %%
-lab.code(markers.Markers, markers.attention_masks)
+lab.code(classifiers.Markers, classifiers.attention_masks)
 
 # %% [markdown]
 # **Best of 10** draws ten fillings and keeps the one that the masking classifier likes best.

@@ -14,10 +14,9 @@ from genpapers.blm import templates
 from genpapers.blm.baselines import insertion, masked, ngram, pythia, retrieval, seq2seq
 from genpapers.blm.baselines.bert import ConditionalBert
 from genpapers.blm.baselines.left_to_right import LSTM, TCN
-from genpapers.blm.classifiers import Attentive, Convolutional
+from genpapers.blm.classifiers import Attentive, Convolutional, Markers, attention_masks
 from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.likelihood import Lattice
-from genpapers.blm.markers import Markers, attention_masks
 from genpapers.blm.model import BLM
 from genpapers.blm.search import GAP, fill
 from genpapers.errors import UserError

@@ -7,7 +7,7 @@ import torch
 from genpapers import ctrl
 from genpapers.backend import checkpoint
 from genpapers.backend.device import Hardware
-from genpapers.ctrl import CTRL, Decoding, chunks, codes, penalty, posterior
+from genpapers.ctrl import CTRL, Decoding, codes, penalty, posterior
 from genpapers.ctrl.jobs import packed_model
 from genpapers.ctrl.judge import NaiveBayes, domain_judge
 from genpapers.ctrl.paper import PAPER
@@ -20,7 +20,7 @@ from genpapers.runs import scheduler
 from genpapers.runs.fingerprint import code_behind
 from genpapers.runs.job import with_needs
 from genpapers.runs.pretrained import Pretrained
-from genpapers.search.greedy import greedy_search
+from genpapers.search.sampling import greedy_search
 from genpapers.training import Schedule, fit
 from genpapers.training.optimiser import Optimiser
 from helpers import TINY, save_gpt2
@@ -60,7 +60,7 @@ def test_every_chunk_starts_with_its_own_code_and_only_there(cache, model):
 def test_the_data_by_hand_is_the_experiments_however_much_is_cut_at_once(cache, monkeypatch):
     cached = TRAINING.data(cache)
     expected = [list(cached.train[0])], cached.test, cached.codes
-    monkeypatch.setattr(chunks, "CHUNKS_AT_ONCE", 7)
+    monkeypatch.setattr(codes, "CHUNKS_AT_ONCE", 7)
     data = ctrl.data("grammar", TRAINING.vocabulary.size, TRAINING.window)
     assert (data.train, data.test, data.codes) == expected
 
@@ -94,7 +94,7 @@ def test_a_loaded_model_writes_and_learns_on(cache, model):
     text = "the cook loves the good cakes"
     before = loaded.log_likelihoods([text], ["Music"])
     chunk = loaded.prompt_tokens("Music", f"{text} " * 9)[: 1 + loaded.window]
-    fit(loaded, chunks.CodedData([[chunk]]), Schedule(10, 64, 1e-2))
+    fit(loaded, codes.CodedData([[chunk]]), Schedule(10, 64, 1e-2))
     assert loaded.log_likelihoods([text], ["Music"]) > before + 1
 
 

@@ -8,7 +8,7 @@ from genpapers.ctrl import penalty
 from genpapers.ctrl.penalty import RULES, Penalty
 from genpapers.errors import UserError
 from genpapers.metrics.diversity import ngrams, repeated_ngrams
-from genpapers.search.greedy import greedy_search
+from genpapers.search.sampling import greedy_search
 from genpapers.search.steps import LEFT_PAD
 
 histories = st.lists(st.integers(0, 2), min_size=1, max_size=12)

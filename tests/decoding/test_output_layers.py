@@ -12,10 +12,10 @@ from genpapers.decoding.output_layers import (
     ClassSoftmax,
     FullSoftmax,
     TreeSoftmax,
+    WindowModel,
     frequency_bins,
     huffman_paths,
 )
-from genpapers.decoding.window import WindowModel
 
 CLASSES = [2, 0, 1, 1, 3, 0, 1, 2, 1, 1]
 LAYERS = {

@@ -15,8 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tqdm import tqdm
 
-from genpapers.blm import play as blm
 from genpapers.blm import search
+from genpapers.blm import views as blm
 from genpapers.blm.model import BLM
 from genpapers.cli.papers import by_notebook
 from genpapers.ctrl import penalty
@@ -26,9 +26,9 @@ from genpapers.decoding import views as decoding
 from genpapers.decoding.system import start
 from genpapers.glat import views as glat
 from genpapers.messages import show_messages
-from genpapers.report import controls, front_end, local_models, play, views
+from genpapers.report import controls, front_end, play, views
 from genpapers.report.controls import Slider, Text, View
-from genpapers.report.distribution import before_and_after
+from genpapers.report.views import before_and_after
 from genpapers.runs import cache, scheduler
 from genpapers.runs.job import with_needs
 from genpapers.runs.run import Run
@@ -219,7 +219,7 @@ def test_the_best_model_is_the_largest_profiles_longest_training(tmp_path, monke
     reader = run_of("steering", tmp_path, profile="reference")
 
     def found():
-        return [(m.profile, m.job) for m in local_models.best_first(ctrl.STEERING.recipe, reader)]
+        return [(m.profile, m.job) for m in play.best_first(ctrl.STEERING.recipe, reader)]
 
     assert found() == [(profile, job) for profile in ("quick", "demo") for job in jobs[::-1]]
     (jobs[1].folder(reader.cache) / "model.safetensors").write_bytes(b"damaged")

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from genpapers import own
-from genpapers.metrics.translation import bleu_and_chrf
+from genpapers.metrics.bleu import bleu_and_chrf
 from genpapers.models.causal import LanguageModel
 from genpapers.models.transformer import Size
 from genpapers.own import folder, validation
@@ -86,7 +86,7 @@ def test_a_perfect_translation_scores_100_in_any_script_and_at_any_length(refere
 
 def test_ctc_keeps_the_penalty_with_the_best_chrf(files, tmp_path, monkeypatch):
     scores = iter({"bleu": 0, "chrf": chrf} for chrf in (1, 2, 9, 3, 2, 1))
-    monkeypatch.setattr("genpapers.metrics.translation.bleu_and_chrf", lambda *_: next(scores))
+    monkeypatch.setattr("genpapers.metrics.bleu.bleu_and_chrf", lambda *_: next(scores))
     pair = files / "few/en", files / "few/de"
     assert own.train_translator(pair, tmp_path, ONCE, method="ctc")["validation"]["chrf"] == 9
     assert folder.load(tmp_path, "translator")[2]["blank_penalty"] == 1.0

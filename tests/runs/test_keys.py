@@ -28,7 +28,9 @@ def jobs_of(paper, **given):
 
 def demo_keys():
     return [
-        [paper.name, job.kind, job.trains and job.name, job.key] for paper in PAPERS for job in jobs_of(paper)
+        [paper.name, job.kind, job.trains and job.name, job.key]
+        for paper in PAPERS
+        for job in jobs_of(paper)
     ]
 
 

@@ -160,9 +160,7 @@ def test_a_system_of_each_task_trains_for_two_steps_and_is_scored(small, name, m
     scheduler.compute_all(folder, jobs, Hardware(), processes=1)
     assert cache.load(folder, scored)["data"]
     assert {cache.load(folder, job)["data"]["steps"] for job in jobs if job.trains} <= {2}
-    assert {type(files) for job in jobs for files in job.files()} == {
-        supplied.Folder
-    }
+    assert {type(files) for job in jobs for files in job.files()} == {supplied.Folder}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genpapers.errors import UserError
-from genpapers.search import bans, rules
+from genpapers.search import rules
 from genpapers.search.sampling import draw
 from genpapers.search.steps import LEFT_PAD
 
@@ -65,7 +65,7 @@ def test_the_nucleus_is_the_smallest_set_even_among_ties():
 def test_blocking_agrees_with_transformers_and_ignores_padding(history, n, padding):
     expected = transformers.NoRepeatNGramLogitsProcessor(n)(torch.tensor([history]), SIX.clone())
     padded = torch.tensor([[LEFT_PAD] * padding + history])
-    assert torch.equal(bans.block_ngrams(SIX, padded, n), expected)
+    assert torch.equal(rules.block_ngrams(SIX, padded, n), expected)
 
 
 @pytest.mark.parametrize("uniform", [0.0, 1 - 2**-24])
@@ -85,4 +85,4 @@ def test_a_running_total_that_rounding_has_moved_draws_no_banned_token(monkeypat
 
 def test_text_is_no_list_of_tokens_to_ban():
     with pytest.raises(UserError, match="list of token ids"):
-        bans.ban(SIX, "man")
+        rules.ban(SIX, "man")

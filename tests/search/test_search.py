@@ -11,8 +11,8 @@ from scipy.stats import chisquare
 
 from genpapers.errors import UserError
 from genpapers.search.beam import beam_search
-from genpapers.search.greedy import greedy_search
 from genpapers.search.rules import top_k
+from genpapers.search.sampling import greedy_search
 from genpapers.search.strategy import Strategy
 
 EOS, WORDS = 0, (1, 2, 3)

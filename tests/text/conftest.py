@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from genpapers.text import downloads
+from genpapers.backend import downloads
 
 
 class Handler(http.server.BaseHTTPRequestHandler):

@@ -3,10 +3,10 @@ import os
 
 import pytest
 
+from genpapers.backend import downloads
 from genpapers.cli.fetch import fetch_corpora
 from genpapers.datasets import corpora, parallel
 from genpapers.errors import UserError
-from genpapers.text import downloads
 
 CONTENT = b"a small corpus\n"
 

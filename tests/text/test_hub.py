@@ -6,13 +6,14 @@ import os
 import pytest
 from huggingface_hub import constants
 
+from genpapers.backend import downloads, hub
 from genpapers.backend.device import choose
 from genpapers.blm.baselines.bert import ConditionalBert
 from genpapers.cli.fetch import fetch_models
 from genpapers.errors import UserError
 from genpapers.runs import fingerprint
 from genpapers.runs.pretrained import Pretrained
-from genpapers.text import downloads, hub, pretrained
+from genpapers.text import pretrained
 
 MODEL, REVISION = pretrained.DISTILGPT2, "a" * 40
 FILES = {"config.json": b'{"n_layer": 6}', "model.safetensors": b"the pinned weights"}

@@ -10,7 +10,7 @@ from torch import Tensor
 from genpapers.blm.length_aware import LengthBLM
 from genpapers.blm.model import BLM
 from genpapers.errors import UserError
-from genpapers.search.bans import ban
+from genpapers.search.rules import ban
 from genpapers.search.sampling import draw
 from genpapers.text.batches import Sentences, cut, pad
 from genpapers.text.special import EOS, UNK

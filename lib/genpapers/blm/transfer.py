@@ -10,9 +10,8 @@ from typing import Any
 from genpapers.blm import search, templates
 from genpapers.blm.baselines import retrieval, seq2seq
 from genpapers.blm.baselines.bert import ConditionalBert, WordPieces
-from genpapers.blm.classifiers import Classifier
+from genpapers.blm.classifiers import Classifier, Markers, attention_masks
 from genpapers.blm.jobs import Preprocessing, TextTraining
-from genpapers.blm.markers import Markers, attention_masks
 from genpapers.blm.model import BLM
 from genpapers.blm.texts import Examples
 from genpapers.errors import check_rule

@@ -3,9 +3,10 @@
 import logging
 from pathlib import Path
 
+from genpapers.backend import hub
 from genpapers.datasets import corpora
 from genpapers.errors import UserError
-from genpapers.text import hub, pretrained
+from genpapers.text import pretrained
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ fit(model, data, Schedule(epochs=2, batch_tokens=1024, rate=2e-2))
 print(model.generate("Music", "Title:"))
 """
 
-from genpapers.ctrl.chunks import data
+from genpapers.ctrl.codes import data
 from genpapers.ctrl.model import CTRL, Decoding, posterior
 from genpapers.ctrl.penalty import Penalty
 from genpapers.models.causal import LanguageModel

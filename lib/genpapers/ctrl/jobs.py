@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from genpapers.backend import mapped
-from genpapers.ctrl import chunks
-from genpapers.ctrl.chunks import CodedData, Codes
-from genpapers.ctrl.codes import lead
+from genpapers.ctrl import codes
+from genpapers.ctrl.codes import CodedData, Codes, lead
 from genpapers.ctrl.model import CTRL, tune_top_blocks
 from genpapers.datasets.coded.corpus import Corpus
 from genpapers.datasets.registry import Dataset
@@ -47,7 +46,7 @@ class CodedVocabulary(Job):
 
     def compute(self, cache: Path) -> dict[str, Any]:
         corpus = self.corpus.load()
-        subwords = chunks.learn_subwords(corpus, self.size)
+        subwords = codes.learn_subwords(corpus, self.size)
         write_atomically(self.folder(cache) / "subwords.model", subwords.serialised)
         tokens, ends = Counter[str](), Counter[str]()
         for domain in corpus.layout.domains:
@@ -89,13 +88,13 @@ class CtrlTraining(Trained[CTRL]):
     def data(self, cache: Path) -> CodedData:
         corpus, subwords = self.corpus.load(), self.vocabulary.load(cache)
         codes, held_out = self._codes(subwords), corpus.splits["test"].__getitem__
-        train: Any = chunks.all_chunks(corpus.training_documents, subwords, codes, self.window)
-        test = list(chunks.all_chunks(held_out, subwords, codes, self.window))
+        train: Any = codes.all_chunks(corpus.training_documents, subwords, codes, self.window)
+        test = list(codes.all_chunks(held_out, subwords, codes, self.window))
         return CodedData([train], subwords, [test], codes)
 
     def _codes(self, subwords: Subwords) -> Codes:
         if self.coded:
-            return chunks.code_tokens(subwords, self.domains)
+            return codes.code_tokens(subwords, self.domains)
         return {domain: [BOS] for domain in self.domains}
 
 
@@ -123,7 +122,7 @@ class FineTuning(Trained[CTRL]):
         tokenizer, end = model.tokenizer, model.language_model.end
         train: list[list[int]] = []
         for domain, code in model.codes.items():
-            stream = chunks.domain_chunks(documents_of(domain), tokenizer, code, self.window, end)
+            stream = codes.domain_chunks(documents_of(domain), tokenizer, code, self.window, end)
             train += itertools.islice(stream, self.chunks_each)
         return CodedData([train], tokenizer, codes=model.codes)
 
@@ -159,5 +158,5 @@ def _finished_model(
 def _words_as_codes(
     model: CausalModel, tokenizer: Subwords | Tokenizer, domains: Sequence[str], coded: bool
 ) -> Codes:
-    words = chunks.code_tokens(tokenizer, domains)
+    words = codes.code_tokens(tokenizer, domains)
     return {domain: lead(model, word if coded else None) for domain, word in words.items()}

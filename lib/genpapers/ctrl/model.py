@@ -7,14 +7,12 @@ from itertools import groupby
 import torch
 from torch import Tensor, nn
 
-from genpapers.ctrl.chunks import Codes
-from genpapers.ctrl.codes import coded_chunks, lead, window, with_codes
+from genpapers.ctrl.codes import Codes, coded_chunks, lead, window, with_codes
 from genpapers.ctrl.penalty import NO_PENALTY, Penalty
 from genpapers.errors import UserError, check_rule
 from genpapers.models.causal import CausalModel
 from genpapers.models.continuation import Continuation, pad_left
-from genpapers.search.greedy import greedy_search
-from genpapers.search.sampling import sample
+from genpapers.search.sampling import greedy_search, sample
 from genpapers.search.steps import LEFT_PAD
 from genpapers.search.strategy import Strategy
 from genpapers.text.pretrained import Tokenizer

@@ -12,10 +12,8 @@ from genpapers.ctrl.model import CTRL, Decoding, SlidingWindow, posterior
 from genpapers.ctrl.penalty import RULES, Penalty
 from genpapers.ctrl.profiles import CtrlContext
 from genpapers.report.controls import Menu, Slider, Text, View, evenly
-from genpapers.report.distribution import before_and_after
 from genpapers.report.play import Playground
-from genpapers.report.unknown import Seen
-from genpapers.report.views import Cell, bars, caption, grid, sentence
+from genpapers.report.views import Cell, Seen, bars, before_and_after, caption, grid, sentence
 from genpapers.runs.records import Record
 from genpapers.search.strategy import Strategy
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from genpapers.backend.downloads import OFFLINE_FOLDER, WrongChecksum, with_retries
 from genpapers.errors import UserError
 from genpapers.files import DATA, IN_CHECKOUT, sha256, write_atomically
-from genpapers.text.downloads import OFFLINE_FOLDER, WrongChecksum, with_retries
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from genpapers.backend.encodings import NOT_TEXT, decode
 from genpapers.errors import UserError
 from genpapers.files import sha256_once
-from genpapers.text.encodings import NOT_TEXT, decode
 
 FOLDER = "GENPAPERS_SUPPLIED"
 

@@ -1,5 +1,6 @@
 """Three ways to turn a state into a distribution over words (Baltescu and Blunsom, 2015).
 
+They are compared in that paper's language model, which reads a window of the last four words.
 States are (rows, width), words are (rows,), and all results are float32.
 """
 
@@ -14,6 +15,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from genpapers.backend.device import logit_rows
+from genpapers.text.special import BOS, PAD
+
+WINDOW = 4
 
 
 class OutputLayer(nn.Module, ABC):
@@ -146,6 +150,28 @@ class TreeSoftmax(OutputLayer):
         ways = self.forks + len(scores) * (self.turns < 0)
         on_the_way = self.turns.abs().float()
         return F.embedding_bag(ways, both_turns, mode="sum", per_sample_weights=on_the_way).T
+
+
+class WindowModel(nn.Module):
+    r"""The state is :math:`h = \max(0, \sum_j C_j q_{w_j})`, with each matrix C diagonal."""
+
+    def __init__(self, vocabulary: int, width: int, output: OutputLayer) -> None:
+        super().__init__()
+        self.words = nn.Embedding(vocabulary, width)
+        nn.init.normal_(self.words.weight, std=0.1)
+        self.diagonals = nn.Parameter(torch.randn(WINDOW, width))
+        self.output = output
+
+    def forward(self, lines: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the state before each token of (batch, time) but the padding, and those tokens."""
+        vectors = self.words(F.pad(lines[:, :-1], (WINDOW, 0), value=BOS))
+        time, mask = lines.size(1), lines != PAD
+        parts = [vectors[:, j : j + time] * self.diagonals[j] for j in range(WINDOW)]
+        return sum(parts[1:], parts[0]).relu()[mask], lines[mask]
+
+    def loss(self, lines: Tensor) -> dict[str, Tensor]:
+        """Return the nats per token."""
+        return {"loss": -self.output.log_probability(*self(lines)).mean()}
 
 
 def frequency_bins(counts: Sequence[int], classes: int) -> list[int]:

@@ -15,11 +15,10 @@ from genpapers.decoding.recurrent import Recurrent
 from genpapers.decoding.system import start
 from genpapers.errors import UserError
 from genpapers.models.continuation import Continuation, pad_left
-from genpapers.report import unknown
+from genpapers.report import views
 from genpapers.report.controls import Slider, Text, View, evenly
-from genpapers.report.distribution import before_and_after
 from genpapers.report.play import Playground
-from genpapers.report.views import Cell, caption, grid, sentence
+from genpapers.report.views import Cell, before_and_after, caption, grid, sentence
 from genpapers.runs.records import Record
 from genpapers.search.beam import Beam, Hypothesis, beam_step
 from genpapers.search.sampling import sample
@@ -144,7 +143,7 @@ def searching(job: TranslatorTraining, cache: Path) -> View:
     """The reader's sentence, with a frame for each step of the search."""
     model, subwords = job.load(cache), job.vocabulary.load(cache)
     corpus = job.vocabulary.corpus.load()
-    seen = unknown.Seen(source for source, _ in corpus.training_pairs())
+    seen = views.Seen(source for source, _ in corpus.training_pairs())
 
     def search(source: str, width: int, alpha: float) -> list[str]:
         if not (ids := subwords.encode([source])[0]):
@@ -179,14 +178,14 @@ def sampling_rules(penalty: Penalty, job: LanguageModelJob, cache: Path) -> View
     model, tokenizer = job.packed(cache), job.tokenizer(cache)
     if isinstance(job, GrammarModel):
         articles = job.corpus.load().articles("train")
-        flag = unknown.Seen(paragraph for article in articles for paragraph in article).flag
+        flag = views.Seen(paragraph for article in articles for paragraph in article).flag
         about, opening = f"{job.title}, for {job.corpus.title}", "the cook loves the good soups in"
     else:
         about, opening = job.title, "She opened the door and saw the"
 
         def flag(*texts: str) -> str:
-            rare = (w for w in unknown.words(*texts) if len(tokenizer.encode([f" {w}"])[0]) > 1)
-            return unknown.flag(rare, "The model has no token for these, and reads them in pieces")
+            rare = (w for w in views.words(*texts) if len(tokenizer.encode([f" {w}"])[0]) > 1)
+            return views.flag(rare, "The model has no token for these, and reads them in pieces")
 
     def name(token: int) -> str:
         if isinstance(tokenizer, Subwords):

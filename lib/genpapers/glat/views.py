@@ -15,8 +15,7 @@ from genpapers.glat.model import NAT
 from genpapers.glat.profiles import GlatContext
 from genpapers.report.controls import Menu, Slider, Text, View, evenly
 from genpapers.report.play import Playground
-from genpapers.report.unknown import Seen
-from genpapers.report.views import Cell, aligned, caption, grid
+from genpapers.report.views import Cell, Seen, aligned, caption, grid
 from genpapers.runs.records import Record
 from genpapers.text.special import BLANK, NAMES, PAD
 

@@ -1,14 +1,16 @@
-"""Cased, detokenised sacreBLEU, kept as counts for each sentence so that it can be resampled."""
+"""Cased sacreBLEU, kept as counts for each sentence so that it can be resampled; and chrF."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sacrebleu.metrics import BLEU
+from sacrebleu.metrics import BLEU, CHRF
 
 from genpapers.metrics.bootstrap import Estimate, Floats, bootstrap
 
 ORDERS = 4
+
+LONGEST_MEAN_WORD = 12  # characters; past it, spaces do not separate this script's words
 
 
 def count(
@@ -34,6 +36,22 @@ def estimate(counts: ArrayLike) -> Estimate:
     table = np.asarray(counts)  # (seeds, sentences, 6)
     ngrams = np.maximum(table[..., ORDERS, None] - np.arange(ORDERS), 0)
     return bootstrap(np.concatenate([table, ngrams], axis=-1), _corpus_bleu)
+
+
+def bleu_and_chrf(outputs: Sequence[str], references: Sequence[str]) -> dict[str, float]:
+    """Return corpus BLEU and chrF, the F-score of character n-grams (Popović, 2015).
+
+    BLEU leaves out the n-gram orders that no output is long enough for, and counts characters
+    in a script without spaces. Either would otherwise give a perfect translation 0.
+
+    >>> {name: round(x) for name, x in bleu_and_chrf(["Guten Tag"], ["Guten Tag"]).items()}
+    {'bleu': 100, 'chrf': 100}
+    """
+    letters, words = sum(map(len, references)), sum(len(text.split()) for text in references)
+    spaced = letters < LONGEST_MEAN_WORD * words
+    name, units = ("bleu", "13a") if spaced else ("character_bleu", "char")
+    metrics = {name: BLEU(tokenize=units, force=True, effective_order=True), "chrf": CHRF()}
+    return {key: each.corpus_score(outputs, [references]).score for key, each in metrics.items()}
 
 
 def _corpus_bleu(sums: Floats) -> Floats:

@@ -8,11 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from genpapers.backend import hub
 from genpapers.errors import UserError
 from genpapers.models.causal import CausalModel
 from genpapers.models.packed import PackedLinear, fix
 from genpapers.models.transformer import Block, Size
-from genpapers.text import model_folder, pretrained
+from genpapers.text import pretrained
 
 # The published names of the weights, and ours.
 _NAMES = {
@@ -80,14 +81,14 @@ def load(folder: Path) -> GPT2:
     """Let transformers read a GPT-2's folder, and move the weights into our faster class."""
     import transformers  # not at the top: it takes seconds, and few runs need it
 
-    settings = model_folder.read_settings(folder / "config.json")
+    settings = hub.read_settings(folder / "config.json")
     for name, values in _SUPPORTED.items():
         if settings.get(name, values[0]) not in values:
             raise UserError(
                 f"{folder} holds no GPT-2 that genpapers can compute: its {name} is "
                 f"{settings[name]!r}, not {' or '.join(map(repr, values))}."
             )
-    published = model_folder.read_model(transformers.GPT2LMHeadModel, folder, settings)
+    published = hub.read_model(transformers.GPT2LMHeadModel, folder, settings)
     if not published.lm_head.weight.equal(published.transformer.wte.weight):
         raise UserError(f"{folder} has an LM head of its own; genpapers needs tie_word_embeddings.")
     config, width = published.config, published.config.n_embd

@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from genpapers.backend.encodings import NOT_TEXT, decode
 from genpapers.errors import UserError
-from genpapers.text.encodings import NOT_TEXT, decode
 
 File = str | Path
 

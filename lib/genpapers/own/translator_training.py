@@ -98,7 +98,7 @@ class Translation(Task):
     ) -> dict[str, float]:
         """Return greedy decoding's scores. For CTC, keep the blank penalty with the best chrF."""
         # Not at the top: `translate` should not wait for sacrebleu to be imported.
-        from genpapers.metrics.translation import bleu_and_chrf
+        from genpapers.metrics.bleu import bleu_and_chrf
 
         sources, targets = zip(*self.encode(valid, Skipped()), strict=True)
         references, scores = self.subwords.decode(targets), {}

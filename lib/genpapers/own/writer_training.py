@@ -13,6 +13,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from genpapers.backend import hub
 from genpapers.backend.device import Hardware
 from genpapers.ctrl.model import CTRL, tune_top_blocks
 from genpapers.errors import UserError
@@ -27,7 +28,7 @@ from genpapers.own.lines import File, as_text
 from genpapers.own.options import Options, Recipe
 from genpapers.own.subwords import learn_subwords
 from genpapers.own.task import Row, Task
-from genpapers.text import model_folder, pretrained
+from genpapers.text import pretrained
 from genpapers.text.special import EOS
 from genpapers.text.subwords import Subwords, normalise
 
@@ -164,7 +165,7 @@ class TuningTask(CtrlTask):
     ) -> None:
         super().__init__(size, names, paragraphs, code)
         model, self.start, self.tokenizer = gpt2.load(start), start, pretrained.Tokenizer(start)
-        checksums = " ".join(map(sha256, model_folder.weight_files(start)))
+        checksums = " ".join(map(sha256, hub.weight_files(start)))
         self.window = min(self.window, model.context - 1)
         self.before_code = [model.start]  # `codes.lead` says why
         self.recipe = Recipe(model.size, 0, 5e-4, 528, TUNING_TOKENS[size], 2, weight_decay=0.01)

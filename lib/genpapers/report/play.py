@@ -1,23 +1,44 @@
 """Putting a view to play with into a notebook, on the best model that there is."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import ipywidgets
 from IPython.display import HTML, display
 
+from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
-from genpapers.report import front_end, local_models, views
+from genpapers.report import front_end, views
 from genpapers.report.controls import View, panel
-from genpapers.report.local_models import LocalModel, Recipe
 from genpapers.runs import cache, scheduler
 from genpapers.runs.job import Job, with_needs
+from genpapers.runs.parameters import PROFILES, Parameters
 from genpapers.runs.run import Run
 from genpapers.training.context import Context
 
 WITH_A_KERNEL = "Run this cell in JupyterLab (./run_all.sh lab) to get its controls."
+
+Recipe = Callable[[Parameters, Hardware], Job]  # the job that makes a model, under any profile
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    """A finished job that made a model, and the profile that it belongs to."""
+
+    job: Job
+    profile: str
+    data: dict[str, Any]  # of its result
+
+    def describe(self, about: str) -> str:
+        """Name the model for a reader."""
+        size = f"{self.data['parameters']:,} weights"
+        if "steps" in self.data:  # a published model has none
+            size += f", trained for {self.data['steps']:,} steps"
+        return f"Model: {about} (profile {self.profile}; {size})."
 
 
 @dataclass(frozen=True)
@@ -45,7 +66,7 @@ def show(playground: Playground, run: Run) -> None:
             with front_end.computing():
                 _make(job, run)
     if not front_end.is_live():
-        about, view = _open(playground, local_models.own(playground.recipe, run), run.cache)
+        about, view = _open(playground, of_this_run(playground.recipe, run), run.cache)
         display(HTML((about + view.still() if view else "") + views.caption(WITH_A_KERNEL)))
         return
     box = ipywidgets.VBox()
@@ -55,7 +76,7 @@ def show(playground: Playground, run: Run) -> None:
 
 def _fill(box: ipywidgets.VBox, playground: Playground, run: Run) -> None:
     """Put the view into the box; or else a button that trains a model for it."""
-    about, view = _open(playground, local_models.best_first(playground.recipe, run), run.cache)
+    about, view = _open(playground, best_first(playground.recipe, run), run.cache)
     if view:
         box.children = [ipywidgets.HTML(about), panel(view)]
         return
@@ -64,7 +85,7 @@ def _fill(box: ipywidgets.VBox, playground: Playground, run: Run) -> None:
         button.description, button.disabled = "Training…", True
         with progress:
             with front_end.COMPUTING:
-                _make(playground.recipe(local_models.demo(run), run.hardware), run)
+                _make(playground.recipe(_demo(run), run.hardware), run)
             _fill(box, playground, run)
 
     progress = ipywidgets.Output()
@@ -93,3 +114,48 @@ def _open(
         else:
             return "".join(notes) + views.caption(model.describe(view.about)), view
     return "".join(notes), None
+
+
+def of_this_run(recipe: Recipe, run: Run) -> Iterator[LocalModel]:
+    """Yield this run's own model, if it has been made."""
+    if run.parameters.profile.trains:
+        yield from _finished(recipe, run.parameters, run.hardware, run.cache)
+
+
+def best_first(recipe: Recipe, run: Run) -> Iterator[LocalModel]:
+    """Yield what any run has left in the cache: larger profiles first, then longer trainings.
+
+    A model counts only if today's code would train the same one.
+    """
+    trainings = _trainings(recipe(_demo(run), run.hardware), run)
+    plain = replace(_demo(run), texts=run.parameters.texts)  # these may name the reader's own GPT-2
+    for profile in (profile for profile in reversed(PROFILES.values()) if profile.trains):
+        for epochs, hardware in [*trainings, (None, run.hardware)]:
+            parameters = replace(plain, profile=profile, epochs=epochs)
+            yield from _finished(recipe, parameters, hardware, run.cache)
+    yield from of_this_run(recipe, run)
+
+
+def _demo(run: Run) -> Parameters:
+    """Return the parameters under which a model takes seconds, and no download."""
+    return run.paper.check({"profile": "demo"})
+
+
+def _finished(
+    recipe: Recipe, parameters: Parameters, hardware: Hardware, folder: Path
+) -> Iterator[LocalModel]:
+    with suppress(UserError):  # a profile may want files that this machine does not have
+        job = recipe(parameters, hardware)
+        if result := cache.load(folder, job):
+            yield LocalModel(job, parameters.profile.name, result["data"])
+
+
+def _trainings(like: Job, run: Run) -> list[tuple[int, Hardware]]:
+    """Return the epochs and the hardware of the cached jobs of this kind, the longest first."""
+    trainings = set()
+    for path in run.cache.glob(f"{like.kind.lower()}-*/{cache.RESULT}"):
+        with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged entry is no model
+            settings = json.loads(path.read_bytes())["settings"]
+            trainings.add((int(settings["schedule"]["epochs"]), Hardware(**settings["hardware"])))
+    usable = (pair for pair in trainings if pair[1].device in ("cpu", run.hardware.device))
+    return sorted(usable, key=lambda pair: (-pair[0], pair[1].device, pair[1].precision))

@@ -1,14 +1,18 @@
-"""Small HTML views: rows of tokens, bars and verdicts. All text is escaped."""
+"""Small HTML views: tokens, distributions, unknown words and verdicts. All text is escaped."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from html import escape
 
 import pandas as pd
 from markupsafe import Markup
+from torch import Tensor
 
 from genpapers.report import tables
 from genpapers.runs.claims import FAILS, HOLDS, NOT_RUN, UNDECIDED, Verdict
 from genpapers.runs.scores import BLUE, GREY, ORANGE, RED, SKY
+from genpapers.search.rules import entropy
+from genpapers.text.subwords import normalise
 
 # A mark is a tint and a border, so it reads in both light and dark themes, and without colour.
 MARKS = {
@@ -27,6 +31,10 @@ Cell = str | tuple[str, str]  # text, or text and its mark
 JudgedClaim = tuple[
     int, Mapping[str, str], Mapping[str, Verdict]
 ]  # number, prose, verdict by source
+
+UNSEEN = "The model never read these words, and can only spell them out"
+
+SHOWN_TOKENS = 12
 
 
 def grid(
@@ -137,6 +145,55 @@ def scorecard(claims: Sequence[JudgedClaim]) -> str:
         for number, prose, by_source in claims
     }
     return tables.html(pd.DataFrame.from_dict(rows, orient="index", dtype=object), align="left")
+
+
+def words(*texts: str) -> list[str]:
+    """Return the different words of these texts, in order.
+
+    >>> words("It is, it is.", "isn't it?")
+    ['It', 'is', 'it', "isn't"]
+    """
+    return list(dict.fromkeys(re.findall(r"\w+(?:'\w+)*", normalise(" ".join(texts)))))
+
+
+def flag(unknown: Iterable[str], why: str = UNSEEN) -> str:
+    """Return a notice that lists these words, or nothing if there are none."""
+    listed = ", ".join(dict.fromkeys(unknown))
+    return listed and notice(f"{why}: {listed}")
+
+
+class Seen:
+    """The words of a model's training text. A subword vocabulary itself can spell anything."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._words = {word for text in texts for word in words(text)}
+
+    def flag(self, *texts: str) -> str:
+        """Return a notice of the words that training never had."""
+        return flag(word for word in words(*texts) if word not in self._words)
+
+
+def before_and_after(
+    before: Tensor, after: Tensor, name: Callable[[int], str], earlier: Collection[int]
+) -> str:
+    """Draw two sets of logits, (vocabulary,), for the tokens that lead under either.
+
+    Rows keep the model's own order, so they stay in place as a slider moves. Tokens that are
+    among the `earlier` ones are bold.
+    """
+    p, q = before.softmax(-1), after.softmax(-1)
+    risen = q.topk(SHOWN_TOKENS // 3).indices
+    rank = p.index_fill(0, risen[q[risen] > p[risen]], 2.0)
+    tokens = sorted(rank.topk(SHOWN_TOKENS).indices.tolist(), key=lambda token: -p[token])
+    rows = [((name(t), "given" * (t in earlier)), [float(p[t]), float(q[t])]) for t in tokens]
+    others = [float(x.index_fill(0, rank.new_tensor(tokens).long(), 0).sum()) for x in (p, q)]
+    rows.append((("all others", "faint"), others))
+    kept, possible = (int(logits.isfinite().sum()) for logits in (after, before))
+    nats = [abs(float(entropy(logits[None]))) for logits in (before, after)]
+    return bars(["the model", "after the rules"], rows) + caption(
+        f"{kept:,} of {possible:,} tokens are left. The entropy goes from {nats[0]:.2f} to "
+        f"{nats[1]:.2f} nats. A bold token is already in the text, and ▁ begins a word."
+    )
 
 
 def _marked(cell: Cell) -> tuple[str, str]:

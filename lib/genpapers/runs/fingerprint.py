@@ -31,7 +31,7 @@ BOOKKEEPING = (
     "genpapers.runs.fingerprint",
     "genpapers.runs.job",
     "genpapers.datasets.corpora",
-    "genpapers.text.downloads",
+    "genpapers.backend.downloads",
 )
 
 Definition = FunctionType | type | ModuleType

@@ -1,11 +1,12 @@
-"""Logit rules that reshape or truncate the next token's distribution.
+"""Logit rules that reshape or truncate the next token's distribution, or ban tokens.
 
 Each takes logits u as (rows, vocabulary) and returns new ones, with -infinity for a token that is
-out. The next softmax renormalises, so the rules compose. None of them can remove every token.
+out. The next softmax renormalises, so the rules compose. Only a ban can remove every token.
 Below, p = softmax(u), and H is its entropy in nats.
 """
 
 import math
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -13,6 +14,7 @@ from torch import Tensor
 
 from genpapers.backend.device import sort_descending
 from genpapers.errors import UserError
+from genpapers.search.steps import LEFT_PAD, token_ids
 
 
 def temperature(logits: Tensor, t: float) -> Tensor:
@@ -94,6 +96,31 @@ def entropy(logits: Tensor) -> Tensor:
     """Return the entropy of each row's softmax in nats, as (rows, 1)."""
     log_p = logits.log_softmax(-1).clamp_min(-1e4)  # 0 log 0 = 0
     return -(log_p.exp() * log_p).sum(-1, keepdim=True)
+
+
+def ban(scores: Tensor, tokens: Sequence[int]) -> Tensor:
+    """Forbid these tokens in every row of (rows, vocabulary)."""
+    tokens = token_ids(tokens, "ban")
+    if unknown := [token for token in tokens if not 0 <= token < scores.size(1)]:
+        raise UserError(f"Cannot ban token {unknown[0]}: ids run from 0 to {scores.size(1) - 1}.")
+    return scores.index_fill(1, torch.tensor(tokens, device=scores.device).long(), -torch.inf)
+
+
+def block_ngrams(scores: Tensor, history: Tensor, n: int) -> Tensor:
+    """Forbid each token that would repeat an n-gram of its row of `history`, (rows, time).
+
+    >>> block_ngrams(torch.zeros(1, 4), torch.tensor([[1, 2, 3, 1]]), n=2)
+    tensor([[0., 0., -inf, 0.]])
+    """
+    if n < 1:
+        raise UserError(f"The n-grams to block must be 1 token or longer; got {n!r}.")
+    if history.size(1) < n:
+        return scores
+    ngrams = history.unfold(1, n, 1)  # (rows, n-grams, n)
+    ending = history[:, None, history.size(1) - n + 1 :]  # (rows, 1, n - 1)
+    again = (ngrams[..., :-1] == ending).all(-1) & (ngrams[..., 0] != LEFT_PAD)
+    rows, starts = again.nonzero(as_tuple=True)
+    return scores.index_put((rows, ngrams[rows, starts, -1]), scores.new_tensor(-torch.inf))
 
 
 def _at_least(logits: Tensor, bar: Tensor | float) -> Tensor:

@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 
 from genpapers.errors import UserError, check_rule
-from genpapers.search import bans, rules
+from genpapers.search import rules
 from genpapers.search.beam import beam_search
-from genpapers.search.greedy import greedy_search
-from genpapers.search.sampling import sample
+from genpapers.search.sampling import greedy_search, sample
 from genpapers.search.steps import Rule, Steps, all_banned, token_ids
 
 # In the order that transformers applies them. Each sees the renormalised result of the last.
@@ -80,9 +79,9 @@ class Strategy:
     def apply(self, scores: Tensor, history: Tensor) -> Tensor:
         """Apply all the rules to (rows, vocabulary), given each row's tokens so far."""
         if self.block is not None:
-            scores = bans.block_ngrams(scores, history, self.block)
+            scores = rules.block_ngrams(scores, history, self.block)
         if self.banned:
-            scores = bans.ban(scores, self.banned)
+            scores = rules.ban(scores, self.banned)
         if self.rule is not None:
             shape, scores = scores.shape, self.rule(scores, history)
             if not isinstance(scores, Tensor) or scores.shape != shape or scores.isnan().any():

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from genpapers.backend import hub
+from genpapers.backend.hub import files, read_settings, read_tokenizer, weight_files
 from genpapers.errors import UserError
 from genpapers.files import sha256_once
-from genpapers.text import hub
-from genpapers.text.model_folder import files, read_settings, read_tokenizer, weight_files
 
 DISTILGPT2, GPT2 = "distilbert/distilgpt2", "openai-community/gpt2"
 GPT2_LARGE = "openai-community/gpt2-large"

@@ -9,7 +9,7 @@ from genpapers.blm.canvas import compact, random_order, random_step
 from genpapers.blm.model import AnyOrder
 from genpapers.blm.search import GAP, Canvas, search
 from genpapers.models.transformer import Size
-from genpapers.search.bans import ban
+from genpapers.search.rules import ban
 from genpapers.text.batches import Sentences, pad
 from genpapers.text.special import BOS, EOS, LENGTH, PAD, UNK
 

@@ -10,7 +10,7 @@ from genpapers.blm.model import Bidirectional
 from genpapers.blm.search import BATCH_TOKENS
 from genpapers.blm.templates import unfold
 from genpapers.errors import UserError, check_rule
-from genpapers.search.bans import ban
+from genpapers.search.rules import ban
 from genpapers.text.batches import Sentences, map_batches, pad, unpad
 from genpapers.text.special import EOS, MASK, UNK
 

@@ -18,7 +18,7 @@ from genpapers.decoding.pointer import ExtendedVocabulary, PointerGenerator, Sum
 from genpapers.decoding.profiles import SETUPS
 from genpapers.decoding.system import start
 from genpapers.search import beam
-from genpapers.search.greedy import extend
+from genpapers.search.sampling import extend
 from genpapers.text.batches import Data, pad
 from genpapers.training import fit
 

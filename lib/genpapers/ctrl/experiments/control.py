@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from genpapers.ctrl.chunks import domain_chunks
-from genpapers.ctrl.codes import without_codes
+from genpapers.ctrl.codes import domain_chunks, without_codes
 from genpapers.ctrl.experiments import common
 from genpapers.ctrl.experiments.common import CTRL_ROW, FAR, REAL, Scorer
 from genpapers.ctrl.jobs import CtrlTraining, ModelJob, packed_model

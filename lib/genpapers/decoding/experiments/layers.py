@@ -24,10 +24,10 @@ from genpapers.decoding.output_layers import (
     FullSoftmax,
     OutputLayer,
     TreeSoftmax,
+    WindowModel,
     frequency_bins,
 )
 from genpapers.decoding.profiles import DecodingContext
-from genpapers.decoding.window import WindowModel
 from genpapers.metrics import bootstrap
 from genpapers.metrics.bootstrap import Estimate, ratio
 from genpapers.metrics.timing import time_interleaved

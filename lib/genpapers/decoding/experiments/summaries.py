@@ -27,8 +27,8 @@ from genpapers.runs.experiment import Experiment, Jobs
 from genpapers.runs.job import Job
 from genpapers.runs.records import Record
 from genpapers.runs.scores import BLUE, GREEN, ORANGE, SKY, Metric, Row, Table
-from genpapers.search.bans import ban
-from genpapers.search.greedy import greedy_search
+from genpapers.search.rules import ban
+from genpapers.search.sampling import greedy_search
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Data, Sentences, map_batches, pad
 from genpapers.text.special import UNK
