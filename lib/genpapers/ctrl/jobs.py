@@ -9,8 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from genpapers.backend import mapped
-from genpapers.ctrl import codes
-from genpapers.ctrl.codes import CodedData, Codes, lead
+from genpapers.ctrl.codes import (
+    CodedData,
+    Codes,
+    all_chunks,
+    code_tokens,
+    domain_chunks,
+    lead,
+    learn_subwords,
+)
 from genpapers.ctrl.model import CTRL, tune_top_blocks
 from genpapers.datasets.coded.corpus import Corpus
 from genpapers.datasets.registry import Dataset
@@ -46,7 +53,7 @@ class CodedVocabulary(Job):
 
     def compute(self, cache: Path) -> dict[str, Any]:
         corpus = self.corpus.load()
-        subwords = codes.learn_subwords(corpus, self.size)
+        subwords = learn_subwords(corpus, self.size)
         write_atomically(self.folder(cache) / "subwords.model", subwords.serialised)
         tokens, ends = Counter[str](), Counter[str]()
         for domain in corpus.layout.domains:
@@ -88,13 +95,13 @@ class CtrlTraining(Trained[CTRL]):
     def data(self, cache: Path) -> CodedData:
         corpus, subwords = self.corpus.load(), self.vocabulary.load(cache)
         codes, held_out = self._codes(subwords), corpus.splits["test"].__getitem__
-        train: Any = codes.all_chunks(corpus.training_documents, subwords, codes, self.window)
-        test = list(codes.all_chunks(held_out, subwords, codes, self.window))
+        train: Any = all_chunks(corpus.training_documents, subwords, codes, self.window)
+        test = list(all_chunks(held_out, subwords, codes, self.window))
         return CodedData([train], subwords, [test], codes)
 
     def _codes(self, subwords: Subwords) -> Codes:
         if self.coded:
-            return codes.code_tokens(subwords, self.domains)
+            return code_tokens(subwords, self.domains)
         return {domain: [BOS] for domain in self.domains}
 
 
@@ -122,7 +129,7 @@ class FineTuning(Trained[CTRL]):
         tokenizer, end = model.tokenizer, model.language_model.end
         train: list[list[int]] = []
         for domain, code in model.codes.items():
-            stream = codes.domain_chunks(documents_of(domain), tokenizer, code, self.window, end)
+            stream = domain_chunks(documents_of(domain), tokenizer, code, self.window, end)
             train += itertools.islice(stream, self.chunks_each)
         return CodedData([train], tokenizer, codes=model.codes)
 
@@ -158,5 +165,5 @@ def _finished_model(
 def _words_as_codes(
     model: CausalModel, tokenizer: Subwords | Tokenizer, domains: Sequence[str], coded: bool
 ) -> Codes:
-    words = codes.code_tokens(tokenizer, domains)
+    words = code_tokens(tokenizer, domains)
     return {domain: lead(model, word if coded else None) for domain, word in words.items()}
