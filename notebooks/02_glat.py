@@ -93,10 +93,11 @@ lab.cost()
 # %% [markdown]
 # ## 1. What may a prediction depend on?
 #
-# All four models below are the same Transformer. They differ in what the decoder reads and in which
-# of the target tokens $y_1 \dots y_T$ it is trained on. Each objective is maximised; $X$ is the
-# source, of $N$ tokens. Blue boxes are tokens of the reference translation, and blue arrows are
-# what a prediction learns from them.
+# All four models below are the same Transformer: autoregressive (AT), non-autoregressive (NAT), masked
+# and glancing. They differ in what the decoder reads at each of its positions, which we call *slots*,
+# and in which of the target tokens $y_1 \dots y_T$ it is trained on. Each objective is maximised;
+# $X$ is the source, of $N$ tokens. Blue boxes are tokens of the reference translation, and blue
+# arrows are what a prediction learns from them.
 
 # %%
 lab.picture("glat_objectives", plots.objectives)
@@ -114,7 +115,8 @@ lab.picture("glat_objectives", plots.objectives)
 # ### What does the decoder read, if not a prefix?
 #
 # It needs one input for each slot. The simplest is a *uniform copy*, which stretches the $N$ encoded
-# source tokens over $T$ slots. Section 7 tries the other ways.
+# source tokens over $T$ slots. Section 7 tries the other ways. In the code, `slots` is always a mask
+# of shape (batch, time) that is false on padding.
 
 # %%
 lab.code(inputs.uniform_positions)
@@ -129,7 +131,8 @@ lab.code(inputs.uniform_positions)
 #
 # The set $G$ (`shown`) is then $S$ slots drawn from the *whole* sentence: the errors decide how many,
 # never which. In those slots the reference token's embedding replaces $h_t$. The second pass is
-# trained on the slots that are left, and $\lambda$ falls from 0.5 to 0.3 over the run.
+# trained on the slots that are left, and $\lambda$ falls from 0.5 to 0.3 as the training's `progress`
+# goes from 0 to 1.
 
 # %%
 lab.code(glancing.Glancing.glance, NAT.loss)
@@ -172,8 +175,8 @@ print("target", tuple(target.shape), data.tokenizer.pieces(target[0].tolist()))
 
 # %% [markdown]
 # One step of training is the loss, its gradient, and an update. The loss also reports the shares of
-# slots that the first pass got wrong and that the second was shown: an untrained model is wrong
-# everywhere, so it sees nearly half of the answer.
+# slots that the first pass got wrong (`wrong`) and that the second was shown (`glanced`): an untrained
+# model is wrong everywhere, so it sees nearly half of the answer.
 
 # %% tags=["hands-on"]
 optimiser = torch.optim.AdamW(model.parameters(), lr=1e-2)
@@ -188,8 +191,9 @@ losses = model.loss(source, target)
 print("after: ", {name: round(value.item(), 2) for name, value in losses.items()})
 
 # %% [markdown]
-# `fit` repeats that step over the whole corpus, with a learning rate that rises and then falls. It is
-# the loop under every experiment here, and this call takes a few seconds.
+# `fit` repeats that step over the whole corpus, with a learning rate that rises and then falls. For the
+# blocks' matrices it uses Muon, an optimiser that learns in fewer steps than AdamW. `fit` is the loop
+# under every experiment here, and this call takes a few seconds.
 
 # %% tags=["hands-on"]
 from genpapers.training import Schedule, fit
@@ -299,9 +303,9 @@ lab.view("glat_main", views.ctc_slots)
 
 # %% [markdown]
 # The best token of each slot is not the best sentence. A word that might go in any of three slots
-# can lose all three to the blank, so CTC's outputs come out short. We take a constant from the
-# blank's logit, chosen for each model on the validation split. The paper does not, so here is what
-# it is worth.
+# can lose all three to the blank, so CTC's outputs come out short. We subtract a *blank
+# penalty* from the blank's logit, chosen for each model on the validation split. The paper does not, so
+# here is what it is worth.
 
 # %%
 lab.table("glat_blank_penalty", "blank_penalty", "bleu_no_penalty", "bleu")

@@ -4,7 +4,8 @@ An alignment gives each slot a token or a blank. Those that collapse to y1 ... y
 through the states (blank, y1, blank, y2, ..., yT, blank) that, from one slot to the next, stay,
 move on by one, or skip a blank between two different tokens.
 
-`scores` is always (batch, slots, states): the score of each state's token at each slot.
+`scores` is always (batch, slots, 2T + 1): the score of each such state's token at each slot.
+In the class `CTC`, as in the other models, the argument `states` is the decoder's hidden states.
 """
 
 from collections.abc import Callable
@@ -25,6 +26,8 @@ NEVER = -1e9  # not -infinity, whose gradient is undefined
 
 def collapse(alignment: Tensor) -> Tensor:
     """Merge adjacent repeats, and only then drop blanks. Dropped slots become padding.
+
+    The alignment and the result are (batch, slots).
 
     >>> collapse(torch.tensor([[8, 8, BLANK, 8, 9, 9]])).tolist()
     [[8, 0, 0, 8, 9, 0]]
@@ -85,10 +88,12 @@ def alignment_table(
     .. math:: \alpha_t(s) = \big(\alpha_{t-1}(s) + \alpha_{t-1}(s - 1) + \alpha_{t-1}(s - 2)\big)
               \, p_t(s)
 
-    All is in logarithms. `add` is `torch.logaddexp` for the sum, or `torch.maximum` for the best
-    path. The third term counts only where it skips a blank between two different tokens.
+    This is CTC's forward algorithm, over the states (blank, y1, blank, ..., yT, blank), and in
+    logarithms. `add` is `torch.logaddexp` for the sum, or `torch.maximum` for the best path. The
+    third term counts only where it skips a blank between two different tokens.
     """
     skip_scores = _skip_scores(target)
+    # Before the first slot, every path is in state 0: log 1 there, and log 0 in the others.
     row = F.pad(scores.new_zeros(len(scores), 1), (0, scores.size(2) - 1), value=NEVER)
     rows = []
     for slot_scores in scores.unbind(1):
@@ -99,7 +104,11 @@ def alignment_table(
 
 
 def arrivals_at(row: Tensor, skip_scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Return, for each state, the previous slot's score 0, 1 and 2 states before it."""
+    """Return the scores of reaching each state by staying, by moving on one, and by skipping one.
+
+    `row` holds the previous slot's scores, (batch, states). `skip_scores` is 0 for a state that a
+    skip may reach, and NEVER for the others.
+    """
     padded = F.pad(row, (2, 0), value=NEVER)
     return row, padded[..., 1:-1], padded[..., :-2] + skip_scores
 
@@ -118,9 +127,10 @@ def _endings(table: Tensor, target: Tensor, slots: Tensor) -> tuple[Tensor, Tens
 
 
 class CTC(NonAutoregressive):
-    """Predicts no length: it fills twice as many slots as the source has tokens.
+    """A non-autoregressive Transformer trained by connectionist temporal classification.
 
-    With `glancing=Glancing()` this is GLAT + CTC.
+    It predicts no length, but fills twice as many slots as the source has tokens, with tokens and
+    blanks. With `glancing=Glancing()` this is GLAT + CTC.
     """
 
     EMITS = (BLANK,)
@@ -140,8 +150,9 @@ class CTC(NonAutoregressive):
         slots = make_slots(factor * encoded.lengths, factor * source.size(1))
         step = self.training_pass(encoded, target, slots, progress)
         fits = can_align(target, slots)
-        share = fits / ((target != PAD).sum(1) * fits).sum().clamp_min(1)  # (batch,)
-        # Every alignment has the same softmax denominators, so they come out of the sum.
+        # Each pair's weight in the mean, (batch,): 0 if unfit, else 1 / the fitting pairs' tokens.
+        share = fits / ((target != PAD).sum(1) * fits).sum().clamp_min(1)
+        # Every alignment has the same softmax denominators, so they come out of the sum (in logs).
         denominators = self.embedding.log_normaliser(step.states, share[:, None] * slots)
         numerators = sum_alignments(self.state_scores(step.states, target), target, slots)
         loss = denominators - (share * numerators).sum()

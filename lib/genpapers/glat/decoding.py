@@ -1,6 +1,7 @@
-"""Decoding with a one-pass model. Nothing here sees a reference, and nothing glances.
+"""Decoding with a non-autoregressive model. Nothing here sees a reference, and nothing glances.
 
-Every function takes and returns tokens as (batch, time), with padding where there is no token.
+Tokens are (batch, time), with padding where there is no token, and `lengths` are (batch,).
+`System` translates plain lists of ids, with these functions or with the autoregressive model (AT).
 """
 
 from dataclasses import dataclass
@@ -52,23 +53,23 @@ def ctc_slots(model: ctc.CTC, encoded: Encoded, blank_penalty: float) -> Tensor:
 def mask_predict(
     model: NAT, encoded: Encoded, lengths: Tensor, passes: int
 ) -> tuple[Tensor, Tensor]:
-    r"""Decode, hide the least likely tokens, and predict those again (Ghazvininejad et al., 2019).
+    r"""Decode, mask the least likely tokens, and predict those again (Ghazvininejad et al., 2019).
 
-    After pass i of I, :math:`\lfloor T (1 - i / I) \rfloor` tokens are hidden.
+    After pass i of I, :math:`\lfloor T (1 - i / I) \rfloor` of a sentence's T tokens are masked.
 
     Returns:
-        The tokens, and the log-probability that each had when it was last predicted.
+        The tokens, and each one's log-probability when it was last predicted; both (batch, time).
     """
     slots = make_slots(lengths)
     inputs = model.decoder_inputs(encoded, slots)
     tokens = torch.full_like(slots, PAD, dtype=torch.long)
     scores = torch.zeros_like(slots, dtype=torch.float32)
-    hidden = slots
+    masked = slots  # the first pass predicts every slot
     for done in range(passes):
         if done:
-            hidden = choose_slots(lengths * (passes - done) // passes, slots, priority=-scores)
-        states = model.decode(encoded, model.reveal(inputs, tokens, slots & ~hidden), slots)[hidden]
-        tokens[hidden], scores[hidden] = model.embedding.best_with_log_probability(states)
+            masked = choose_slots(lengths * (passes - done) // passes, slots, priority=-scores)
+        states = model.decode(encoded, model.reveal(inputs, tokens, slots & ~masked), slots)[masked]
+        tokens[masked], scores[masked] = model.embedding.best_with_log_probability(states)
     return tokens, scores
 
 
@@ -118,15 +119,19 @@ def noisy_parallel(
 class Decoding:
     """How to decode. The defaults are greedy search for AT, and a single pass for the others."""
 
-    beam: int = 1  # AT's beam width
-    passes: int = 1  # Mask-Predict's passes
-    candidates: int = 1  # NPD's lengths
+    beam: int = 1  # the autoregressive model's beam width
+    passes: int = 1  # more than one refines the output, as Mask-Predict does
+    candidates: int = 1  # the lengths that noisy parallel decoding (NPD) tries
     blank_penalty: float = 0.0  # taken from CTC's logit for a blank
 
 
 @dataclass(frozen=True)
 class System:
-    """A model and a way to decode with it. With no reranker, NPD uses the model's own scores."""
+    """A model and a way to decode with it: `System(model).translate(sources)`.
+
+    `reranker` is an autoregressive model that picks among the candidates of noisy parallel
+    decoding. With none, the model's own scores pick.
+    """
 
     model: Model
     how: Decoding = Decoding()
@@ -140,7 +145,10 @@ class System:
     def translate(
         self, sources: Sentences, batch_tokens: int = 2048, lengths: list[int] | None = None
     ) -> list[list[int]]:
-        """Translate any number of sentences, in order. `lengths` replace the predicted lengths."""
+        """Translate lists of token ids into lists of token ids, in the same order.
+
+        A batch holds up to `batch_tokens` source tokens. `lengths` replace the predicted lengths.
+        """
         sizes = [len(source) for source in sources]
         if (longest := max(sizes, default=0)) > MAX_SOURCE_TOKENS:
             raise UserError(

@@ -1,6 +1,7 @@
 """Glancing sampling: how many reference tokens to show the decoder, and which.
 
-Token tensors and masks are (batch, time), and `slots` is false on padding.
+A slot is a position of the decoder. Tokens and masks are (batch, time), and the mask `slots` is
+false on padding. The paper's lambda is the glancing ratio: tokens shown for each wrong one.
 """
 
 from collections.abc import Callable
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Linear:
-    """A ratio lambda that goes in a straight line over the training, however short that is."""
+    """A linear schedule for the glancing ratio: `start` at progress 0, and `end` at progress 1."""
 
     start: float
     end: float
@@ -32,7 +33,13 @@ class Linear:
 
 
 def hamming(guess: Tensor, target: Tensor, slots: Tensor) -> Tensor:
-    r"""Return :math:`d = \sum_t [\hat{y}_t \ne y_t]` for each sentence, (batch,)."""
+    r"""Return each sentence's Hamming distance :math:`d = \sum_t [\hat{y}_t \ne y_t]`, (batch,).
+
+    Args:
+        guess: (batch, time), the first pass's tokens.
+        target: (batch, time), the reference tokens y.
+        slots: (batch, time), false on padding.
+    """
     return ((guess != target) & slots).sum(1)
 
 
@@ -43,9 +50,9 @@ def levenshtein(guess: Tensor, target: Tensor, slots: Tensor) -> Tensor:
     different = (guess[:, :, None] != target[:, None, :]).long()
     for t in range(guess.size(1)):
         changed_or_deleted = torch.minimum(row[:, :-1] + different[:, t], row[:, 1:] + 1)
-        following = F.pad(changed_or_deleted, (1, 0), value=t + 1)
-        following = (following - columns).cummin(1).values + columns  # any run of insertions
-        row = torch.where(slots[:, t, None], following, row)
+        next_row = F.pad(changed_or_deleted, (1, 0), value=t + 1)
+        next_row = (next_row - columns).cummin(1).values + columns  # any run of insertions
+        row = torch.where(slots[:, t, None], next_row, row)
     return row.gather(1, slots.sum(1, keepdim=True))[:, 0]
 
 
@@ -54,7 +61,8 @@ def glance_counts(distance: Tensor, ratio: Tensor | float) -> Tensor:
 
     .. math:: S = \lfloor \lambda \, d(Y, \hat{Y}) \rfloor
 
-    The paper does not say how to round; its code rounds down.
+    `distance` is d, (batch,), and `ratio` is lambda. The paper does not say how to round; its code
+    rounds down.
 
     Example:
         >>> glance_counts(torch.tensor([7, 1]), 0.5).tolist()
@@ -71,6 +79,11 @@ def uniform_counts(lengths: Tensor, ratio: Tensor | float) -> Tensor:
 def choose_slots(counts: Tensor, slots: Tensor, priority: Tensor) -> Tensor:
     """Mark the `counts` slots of highest priority. Random priorities give a uniform choice.
 
+    Args:
+        counts: (batch,), how many slots to mark in each row.
+        slots: (batch, time), false on padding, which is never marked.
+        priority: (batch, time).
+
     Example:
         >>> slots, priority = torch.tensor([[True, True, False]]), torch.tensor([[0.1, 0.5, 0.9]])
         >>> choose_slots(torch.tensor([1]), slots, priority).tolist()
@@ -80,7 +93,8 @@ def choose_slots(counts: Tensor, slots: Tensor, priority: Tensor) -> Tensor:
     return order.argsort(dim=1) < counts[:, None]  # each slot's rank, against the count
 
 
-# The five choices of slots. Each gives every slot a priority, from the first pass's states.
+# Five rules for `Glancing.choice`. Each takes the first pass's states, (batch, time, width), and
+# returns a priority for every slot, (batch, time). The slots of highest priority are shown.
 
 
 def at_random(embedding: TiedEmbedding, states: Tensor, target: Tensor) -> Tensor:
@@ -109,7 +123,10 @@ def least_confident(embedding: TiedEmbedding, states: Tensor, target: Tensor) ->
 
 
 def _in_proportion_to(weights: Tensor) -> Tensor:
-    """The largest u^(1/w), for uniform u, are a draw without replacement in proportion to w."""
+    """Return priorities whose highest are a draw without replacement, in proportion to `weights`.
+
+    A weight w gets the logarithm of u^(1/w), for a uniform u.
+    """
     noise = torch.rand(weights.shape, device=weights.device)
     return noise.clamp_min(1e-9).log() / weights.clamp_min(1e-9)
 
@@ -136,8 +153,10 @@ class Glancing:
 
     Attributes:
         ratio: gives lambda, from how far the training has come (0 to 1).
-        count: gives the distance d of the guess from the reference, which lambda multiplies.
-        choice: gives each slot a priority. The highest are shown.
+        count: `count(guess, target, slots)` gives the distance d of each guess from its reference,
+            (batch,). The number of tokens shown is lambda times d, rounded down.
+        choice: `choice(embedding, states, target)` gives each slot a priority, (batch, time), from
+            the first pass's states. The slots of highest priority are shown.
     """
 
     ratio: Callable[[Tensor | float], Tensor | float] = Linear(0.5, 0.3)
@@ -158,27 +177,27 @@ class Glancing:
         progress: Tensor | float,
     ) -> Glance:
         """Decode twice: once to see how wrong the model is, then with that much help."""
-        inputs = model.decoder_inputs(encoded, slots)  # H
-        with same_dropout(model.decoder):
+        inputs = model.decoder_inputs(encoded, slots)  # H, (batch, time, width)
+        with same_dropout(model.decoder):  # so the passes differ only in what they are shown
             with torch.no_grad():
-                first_pass = model.decode(encoded, inputs, slots)
-                guess = model.embedding.best(first_pass)
-                target = model.align(first_pass, target, slots)  # the right token of each slot
-                distance = self.count(guess, target, slots)
-                counts = glance_counts(distance, self.ratio(progress))
+                first_pass = model.decode(encoded, inputs, slots)  # (batch, time, width)
+                guess = model.embedding.best(first_pass)  # the argmax, (batch, time)
+                target = model.align(first_pass, target, slots)  # changes only CTC's target
+                distance = self.count(guess, target, slots)  # d, (batch,)
+                counts = glance_counts(distance, self.ratio(progress))  # S, (batch,)
                 priority = self.choice(model.embedding, first_pass, target)
-                shown = choose_slots(counts, slots, priority)
+                shown = choose_slots(counts, slots, priority)  # G, a mask of (batch, time)
             second_pass = model.decode(encoded, model.reveal(inputs, target, shown), slots)
         return Glance(second_pass, shown, slots, guess, distance)
 
 
 @dataclass(frozen=True)
 class Masking:
-    """Showing tokens with no first pass, so that the help ignores how good the model is.
+    """Random masking: as `Glancing`, but with no first pass, so the count ignores the errors.
 
     Attributes:
         ratio: gives lambda, from how far the training has come (0 to 1).
-        count: gives the number of tokens to show, from each length T and lambda.
+        count: `count(lengths, ratio)` gives the number of tokens to show each sentence, (batch,).
     """
 
     ratio: Callable[[Tensor | float], Tensor | float] = Linear(0.5, 0.3)

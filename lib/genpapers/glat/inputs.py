@@ -24,11 +24,11 @@ class Encoded:
     tokens: Tensor  # (batch, source time)
     states: Tensor  # (batch, source time, width)
     length_state: Tensor  # (batch, width), the state of the [LENGTH] token
-    memory: Memory
+    memory: Memory  # the keys and values for the decoder's cross-attention
 
     @property
     def lengths(self) -> Tensor:
-        """Return N for each source, (batch,)."""
+        """Return each source's number of tokens N, (batch,)."""
         return (self.tokens != PAD).sum(1)
 
     def select(self, rows: Tensor) -> "Encoded":
@@ -42,7 +42,8 @@ def uniform_positions(real: Tensor, slots: Tensor) -> Tensor:
 
     .. math:: i(t) = \mathrm{round}\left(t \, \frac{N - 1}{T - 1}\right)
 
-    N counts a row's `real` source tokens, and T its `slots`. A lone slot copies position 0.
+    The masks `real`, (batch, source time), and `slots`, (batch, time), are false on padding. A row
+    has N source tokens and T slots. A lone slot copies position 0.
 
     Example:
         Three source tokens are stretched over six slots.
@@ -86,8 +87,9 @@ class PositionAttention(nn.Module):
 
     .. math:: h_t = \sum_i \mathrm{softmax}_i\big((W p_t) \cdot (e_i + q_i)\big) \, e_i
 
-    Our choice: p and q are the model's sinusoids, and W is stored as :math:`\sqrt{d} W` and starts
-    diagonal, since with inputs of unit size the softmax would otherwise start saturated.
+    Here e embeds the source's words, and p and q encode the positions of slots and source tokens.
+    Our choice: p and q are sinusoids, and W starts as :math:`I / \sqrt{d}` for the width d, since
+    with inputs of unit size the softmax would otherwise start saturated.
     """
 
     def __init__(self, width: int) -> None:
@@ -104,10 +106,12 @@ class PositionAttention(nn.Module):
 
 
 def _stretch(vectors: Tensor, encoded: Encoded, slots: Tensor) -> Tensor:
+    """Copy one of `vectors`, (batch, source time, width), to each slot."""
     positions = uniform_positions(encoded.tokens != PAD, slots)
     return vectors.gather(1, positions[:, :, None].expand(-1, -1, vectors.size(2)))
 
 
 def _blend(scores: Tensor, vectors: Tensor, encoded: Encoded) -> Tensor:
+    """Average the source's `vectors` by the softmax of `scores`, (..., time, source time)."""
     scores = torch.where(encoded.tokens[:, None, :] != PAD, scores, -torch.inf)
     return scores.softmax(-1).to(vectors.dtype) @ vectors  # (batch, time, width)

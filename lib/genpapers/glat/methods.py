@@ -13,7 +13,7 @@ from genpapers.models.translator import Translator
 
 @dataclass(frozen=True)
 class Method:
-    """A network's class, with the arguments that a non-autoregressive one takes."""
+    """A recipe for a model: its class, and the `glancing` and `inputs` that a one-pass one gets."""
 
     network: type[Model]
     glancing: Glancing | Masking | None = None

@@ -1,4 +1,8 @@
-"""The non-autoregressive Transformer. Vanilla NAT, GLAT and Mask-Predict are all this network."""
+"""The non-autoregressive Transformer. Vanilla NAT, GLAT and Mask-Predict are all this network.
+
+A slot is a position of the decoder. In the equations, X is a source of N tokens, Y its reference
+translation of T tokens, and G the set of slots in which the decoder is shown the reference.
+"""
 
 from collections.abc import Callable
 
@@ -20,7 +24,9 @@ LENGTH_LOSS_WEIGHT = 0.1
 
 
 def make_slots(lengths: Tensor, time: int | None = None) -> Tensor:
-    """Give each sentence its own number of slots; the rest of its row is padding.
+    """Turn lengths, (batch,), into the mask `slots`, (batch, time), which is false on padding.
+
+    A slot is a position of the decoder. By default, `time` is the longest of the lengths.
 
     >>> make_slots(torch.tensor([3, 1])).int().tolist()
     [[1, 1, 1], [1, 0, 0]]
@@ -31,7 +37,7 @@ def make_slots(lengths: Tensor, time: int | None = None) -> Tensor:
 def unglanced_loss(
     states: Tensor, embeddings: Tensor, target: Tensor, slots: Tensor, shown: Tensor, smooth: float
 ) -> Tensor:
-    r"""Return the cross-entropy of the slots that were not shown, as a mean over all the batch's.
+    r"""Return the mean cross-entropy over all the slots of the batch that were not shown.
 
     .. math:: -\frac{1}{M} \sum_{t \notin G} \log p(y_t \mid y_G, X)
               \qquad p = \mathrm{softmax}(W h_t)
@@ -42,7 +48,7 @@ def unglanced_loss(
         target: (batch, time), the reference tokens y.
         slots: (batch, time), false on padding.
         shown: (batch, time), true in the glanced set G. M slots are left.
-        smooth: the share of each target's probability that is spread over the whole vocabulary.
+        smooth: label smoothing, the probability that is spread over the whole vocabulary.
     """
     return cross_entropy(states, embeddings, target, slots & ~shown, smooth)
 
@@ -50,11 +56,13 @@ def unglanced_loss(
 class NonAutoregressive(EncoderDecoder):
     """An encoder, and a decoder that fills every slot at once.
 
-    Masks named `slots` are (batch, time), and false on padding.
+    A slot is a position of the decoder. Masks named `slots` are (batch, time), false on padding.
 
     Args:
+        vocabulary: the number of tokens, which source and target share.
         glancing: how tokens of the reference are shown in training. None shows none.
-        inputs: a rule from `glat.inputs`. A class, for a rule with weights, is given the width.
+        inputs: makes the decoder's inputs from the source; see `glat.inputs`. It is a function,
+            or the class of a module with weights, which is built as `inputs(size.width)`.
     """
 
     EMITS: tuple[int, ...] = ()  # the special tokens that it may write
@@ -74,16 +82,19 @@ class NonAutoregressive(EncoderDecoder):
         check_rule("inputs", self.inputs, "embedding", "encoded", "slots")
 
     def encode(self, source: Tensor) -> Encoded:
-        """Encode [LENGTH] and the source, (batch, source time)."""
+        """Run the encoder on a [LENGTH] token followed by the source, (batch, source time)."""
         states, memory = self.run_encoder(source, LENGTH)
         return Encoded(source, states[:, 1:], states[:, 0], memory)
 
     def decoder_inputs(self, encoded: Encoded, slots: Tensor) -> Tensor:
-        """Return H, (batch, time, width)."""
+        """Return H, what the decoder reads in place of a prefix, (batch, time, width)."""
         return self.inputs(self.embedding, encoded, slots)
 
     def reveal(self, inputs: Tensor, tokens: Tensor, shown: Tensor) -> Tensor:
-        """Return H': the inputs, with the embeddings of `tokens` where `shown` is true."""
+        """Return the decoder's inputs, with the embeddings of `tokens` where `shown` is true.
+
+        The inputs are (batch, time, width); `tokens` and `shown` are (batch, time).
+        """
         return torch.where(shown[:, :, None], self.embedding(tokens), inputs)
 
     def decode(self, encoded: Encoded, inputs: Tensor, slots: Tensor) -> Tensor:
@@ -91,7 +102,7 @@ class NonAutoregressive(EncoderDecoder):
         return self.decoder(inputs, padding_mask(slots, inputs.dtype), encoded.memory)
 
     def align(self, states: Tensor, target: Tensor, slots: Tensor) -> Tensor:
-        """Return the token that belongs in each slot. Here each token of the target has one."""
+        """Return the right token for each slot, (batch, time): the target itself, but in CTC."""
         return target
 
     def training_pass(
@@ -105,9 +116,9 @@ class NonAutoregressive(EncoderDecoder):
 
 
 class NAT(NonAutoregressive):
-    """Predicts the target's length, and then one token for each of so many slots.
+    """The non-autoregressive Transformer: it predicts a length, then that many tokens at once.
 
-    With `glancing=Glancing()` this is GLAT.
+    With `glancing=Glancing()` this is GLAT. The arguments are those of `NonAutoregressive`.
     """
 
     def __init__(
@@ -127,21 +138,27 @@ class NAT(NonAutoregressive):
 
         .. math:: -\sum_{t \notin G} \log p(y_t \mid y_G, X)
 
-        With nothing shown this is vanilla NAT; with a uniform count it is Mask-Predict.
+        G is the set of slots that are shown their reference token. With G empty this is vanilla
+        NAT's loss; with a size of G that is drawn uniformly, it is Mask-Predict's.
+
+        Args:
+            source: (batch, source time), token ids padded on the right.
+            target: (batch, time), their reference translations.
+            progress: how far the training has come, from 0 to 1. It sets the glancing ratio.
         """
         encoded = self.encode(source)
         slots = target != PAD  # training always uses the true length
-        step = self.training_pass(encoded, target, slots, progress)
+        step = self.training_pass(encoded, target, slots, progress)  # calls `glancing.glance`
         weight = self.embedding.weight
-        words = unglanced_loss(step.states, weight, target, slots, step.shown, LABEL_SMOOTHING)
-        length = self.length_loss(encoded, slots.sum(1))
-        return {"loss": words + LENGTH_LOSS_WEIGHT * length, **step.shares()}
+        token_loss = unglanced_loss(step.states, weight, target, slots, step.shown, LABEL_SMOOTHING)
+        length_loss = self.length_loss(encoded, slots.sum(1))
+        return {"loss": token_loss + LENGTH_LOSS_WEIGHT * length_loss, **step.shares()}
 
     def predict_lengths(self, encoded: Encoded) -> Tensor:
         """Return each sentence's likeliest target length T, (batch,).
 
-        The state of [LENGTH] feeds a softmax. Our choice: its classes are differences T - N, not
-        lengths, so that sentences of every length teach the same few classes.
+        The state of [LENGTH] feeds a softmax. Our choice: its classes are differences T - N from
+        the source's length, so that sentences of every length teach the same few classes.
         """
         logits = self.length_head(encoded.length_state)  # (batch, differences)
         differences = torch.arange(logits.size(1), device=logits.device) - MAX_LENGTH_DIFFERENCE
@@ -150,7 +167,7 @@ class NAT(NonAutoregressive):
         return lengths.gather(1, best)[:, 0]
 
     def length_loss(self, encoded: Encoded, lengths: Tensor) -> Tensor:
-        """Return the cross-entropy of the true target lengths, (batch,)."""
+        """Return the length head's mean cross-entropy, given the true `lengths`, (batch,)."""
         limit = MAX_LENGTH_DIFFERENCE
         classes = (lengths - encoded.lengths).clamp(-limit, limit) + limit
         return F.cross_entropy(self.length_head(encoded.length_state).float(), classes)

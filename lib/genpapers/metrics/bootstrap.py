@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Estimate:
-    """A score, and what it came to on each resample. `low` and `high` bound 95% of those."""
+    """A score, and its `draws` on the bootstrap resamples. `low` to `high` is the 95% interval."""
 
     value: float
     draws: Floats

@@ -26,10 +26,10 @@ class Positions(nn.Module):
 
     def __init__(self, width: int, head_width: int) -> None:
         super().__init__()
-        wide, narrow = _angles(width), _angles(head_width)
-        self.register_buffer("sinusoids", torch.cat([wide.sin(), wide.cos()], 1), persistent=False)
-        self.register_buffer("cos", torch.cat([narrow.cos(), narrow.cos()], 1), persistent=False)
-        self.register_buffer("sin", torch.cat([-narrow.sin(), narrow.sin()], 1), persistent=False)
+        full, rotary = _angles(width), _angles(head_width)
+        self.register_buffer("sinusoids", torch.cat([full.sin(), full.cos()], 1), persistent=False)
+        self.register_buffer("cos", torch.cat([rotary.cos(), rotary.cos()], 1), persistent=False)
+        self.register_buffer("sin", torch.cat([-rotary.sin(), rotary.sin()], 1), persistent=False)
 
     def forward(self, inputs: Tensor, start: int = 0) -> tuple[Tensor, Rotation]:
         """Add positions `start`, `start` + 1, ... to (batch, time, width); give their rotation."""
@@ -78,12 +78,12 @@ class KVCache:
 
 
 def padding_mask(is_token: Tensor, dtype: torch.dtype) -> Tensor:
-    """Return (batch, 1, 1, time) scores that hide the padding: where `is_token` is false."""
+    """Return an additive attention mask, (batch, 1, 1, time): -inf where `is_token` is false."""
     return torch.where(is_token, 0.0, -torch.inf).to(dtype)[:, None, None, :]
 
 
 def causal_mask(inputs: Tensor) -> Tensor:
-    """Return (time, time) scores that hide later positions of (batch, time, width)."""
+    """Return an additive attention mask, (time, time), that hides the inputs' later positions."""
     return inputs.new_full((inputs.size(1), inputs.size(1)), -torch.inf).triu(1)
 
 
@@ -112,7 +112,7 @@ def take(states: Tensor, indices: Tensor) -> Tensor:
 
 
 class SelfAttention(nn.Module):
-    """A sequence attends to itself, and to its cached past."""
+    """Multi-head self-attention: a sequence attends to itself, and to its KV cache if any."""
 
     def __init__(self, width: int, heads: int, bias: bool) -> None:
         super().__init__()
@@ -132,6 +132,7 @@ class SelfAttention(nn.Module):
 
         With `outputs_at`, (batch, picked), outputs are computed for those positions alone.
         """
+        # One projection gives (batch, 3 × heads, time, head width): queries, keys, then values.
         projected = split_heads(self.query_key_value(states), 3 * self.heads)
         queries_keys, values = projected.split_with_sizes([2 * self.heads, self.heads], dim=1)
         if rotation is not None:
@@ -146,7 +147,7 @@ class SelfAttention(nn.Module):
 
 
 class CrossAttention(nn.Module):
-    """The decoder attends to the source, whose keys and values are computed once."""
+    """Cross-attention from the decoder to the source, whose keys and values are computed once."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -162,6 +163,7 @@ class CrossAttention(nn.Module):
 
     def forward(self, states: Tensor, source: KVCache, mask: Tensor) -> Tensor:
         """Attend from (batch, time, width) to the source. A beam's rows may share one source."""
+        # The rows that share a source become one longer row of queries.
         queries = self.query(states).view(mask.size(0), -1, states.size(2))
         mixed = attend(split_heads(queries, self.heads), source.keys, source.values, mask)
         return self.output(mixed.view(states.shape))

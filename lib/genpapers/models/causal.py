@@ -18,7 +18,7 @@ SCORING_TOKENS = 1024
 
 
 class CausalModel(nn.Module, ABC):
-    """Blocks whose attention sees only the past.
+    """A causal (decoder-only) language model: blocks whose attention sees only the past.
 
     Attributes:
         context: the most tokens that it can read.
@@ -39,7 +39,7 @@ class CausalModel(nn.Module, ABC):
 
     @abstractmethod
     def logits(self, states: Tensor) -> Tensor:
-        """Score (rows, width) as (rows, vocabulary)."""
+        """Apply the LM head: turn hidden states, (rows, width), into (rows, vocabulary)."""
 
     @property
     def device(self) -> torch.device:

@@ -39,7 +39,7 @@ class _StaticCache(KVCache):
 
 
 class Continuation:
-    """A causal model's decoding of one batch, as the searches want it: `step` and `reorder`.
+    """Incremental decoding of one batch with a static KV cache: the `Steps` that a search takes.
 
     It starts by reading all but the last column of `prompts`, and has room for `limit` steps.
     """

@@ -12,7 +12,11 @@ from genpapers.text.special import FIRST_WORD
 
 
 class TiedEmbedding(nn.Module):
-    """Tied input and output embeddings. Of the special tokens, only `emits` can be decoded."""
+    """Tied embeddings: one (vocabulary, width) matrix is the input embedding and the LM head.
+
+    `emits` lists the special tokens that the model may write, such as EOS. `logits` gives the
+    other special tokens -infinity.
+    """
 
     forbidden: Tensor
 
@@ -35,7 +39,7 @@ class TiedEmbedding(nn.Module):
         return look_up(tokens, weight).mul_(weight.size(1) ** 0.5).to(weight.dtype)
 
     def logits(self, states: Tensor) -> Tensor:
-        """Score (rows, width) as (rows, vocabulary), for decoding."""
+        """Apply the LM head: turn hidden states, (rows, width), into (rows, vocabulary)."""
         if self._fixed and torch.is_inference_mode_enabled():
             logits = self._fixed(states)
         else:
@@ -49,7 +53,7 @@ class TiedEmbedding(nn.Module):
         return torch.cat(tokens).view(states.shape[:-1])
 
     def best_with_log_probability(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the likeliest tokens, and how likely they are."""
+        """Return the likeliest token at each position of (..., width), and its log-probability."""
         best = [(argmax(x), x.log_softmax(-1).amax(-1)) for x in self.logits_in_parts(states)]
         tokens, scores = (
             torch.cat(part).view(states.shape[:-1]) for part in zip(*best, strict=True)
@@ -57,7 +61,7 @@ class TiedEmbedding(nn.Module):
         return tokens, scores.float()
 
     def log_probability(self, states: Tensor, tokens: Tensor) -> Tensor:
-        """Return the log-probability that decoding gives to one token at each position."""
+        """Return the log-probability of each of `tokens`, (...), given its state, (..., width)."""
         parts = tokens.reshape(-1, 1).split(logit_rows(self.weight))
         scores = [
             logits.log_softmax(-1).gather(1, part)
@@ -68,6 +72,7 @@ class TiedEmbedding(nn.Module):
     def shared_log_probabilities(self, states: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
         """Return log softmax(W h)[token] for pairs of a row of `states` and a token, to train on.
 
+        `states` is (states, width); `rows`, `tokens` and the result have one entry for each pair.
         Pairs with the same row share its softmax, which is a small model's largest cost.
         """
         used, which = rows.unique(return_inverse=True)
@@ -79,11 +84,14 @@ class TiedEmbedding(nn.Module):
         return cross_entropy(states, self.weight, tokens, keep, smooth)
 
     def log_normaliser(self, states: Tensor, share: Tensor) -> Tensor:
-        r"""Return :math:`\sum_t \text{share}_t \log \sum_v e^{w_v h_t}`, a scalar."""
+        r"""Return the softmax's log-denominators, summed over positions with the weights `share`.
+
+        .. math:: \sum_t \text{share}_t \log \sum_v e^{w_v h_t}
+        """
         return summed_log_normaliser(states, self.weight, share)
 
     def logits_in_parts(self, states: Tensor) -> Iterator[Tensor]:
-        """Yield the `logits` of (..., width), a few rows at a time."""
+        """Yield the `logits` of (..., width), a few rows at a time, to save memory."""
         return map(self.logits, states.flatten(0, -2).split(logit_rows(self.weight)))
 
 
@@ -94,6 +102,9 @@ def cross_entropy(
 
     .. math:: \log \sum_v e^{w_v h} - ((1 - \epsilon) w_y + \epsilon \bar{w}) h
 
+    The second term is the right token's logit, mixed with the mean logit. This equals
+    `F.cross_entropy(states @ weight.T, ...)`, but never holds the whole batch's logits.
+
     Args:
         states: (batch, time, width), h above.
         weight: (vocabulary, width), the embeddings w.
@@ -101,11 +112,11 @@ def cross_entropy(
         keep: (batch, time) booleans.
         smooth: epsilon, the probability that is spread over the whole vocabulary.
     """
-    share = keep / keep.sum().clamp_min(1)
-    right = (look_up(tokens, weight) * states).sum(-1)
+    share = keep / keep.sum().clamp_min(1)  # each position's weight in the mean
+    logit = (look_up(tokens, weight) * states).sum(-1)  # the right token's, (batch, time)
     if smooth:
-        right = right.lerp((weight.mean(0) * states).sum(-1).to(right.dtype), smooth)
-    return summed_log_normaliser(states, weight, share) - (right * share).sum()
+        logit = logit.lerp((weight.mean(0) * states).sum(-1).to(logit.dtype), smooth)
+    return summed_log_normaliser(states, weight, share) - (logit * share).sum()
 
 
 def look_up(tokens: Tensor, weight: Tensor) -> Tensor:

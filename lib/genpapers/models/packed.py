@@ -12,7 +12,7 @@ Model = TypeVar("Model", bound=nn.Module)
 
 
 class PackedLinear(nn.Module):
-    """It takes the place of `nn.Linear`, and can be neither trained nor moved."""
+    """An `nn.Linear` laid out for fast inference. It can be neither trained nor moved."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, keep_weights: bool) -> None:
         super().__init__()

@@ -19,7 +19,7 @@ from genpapers.models.attention import (
 
 @dataclass(frozen=True)
 class Size:
-    """The dimensions of a Transformer."""
+    """The dimensions of a Transformer. Papers call `width` d_model, and `feed_forward` d_ff."""
 
     width: int
     heads: int
@@ -42,7 +42,7 @@ class Memory:
 
 
 class Dropout(nn.Module):
-    """Ordinary dropout, except inside `same_dropout`."""
+    """Dropout, which inside `same_dropout` keeps its first mask and uses it again."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
@@ -84,7 +84,10 @@ class Residual(nn.Module):
         self.dropout = Dropout(size.dropout)
 
     def forward(self, states: Tensor, *context: object, outputs_at: Tensor | None = None) -> Tensor:
-        """Apply the sublayer; with `outputs_at`, at those positions alone."""
+        """Apply the sublayer to (batch, time, width). `context` holds its further arguments.
+
+        With `outputs_at`, (batch, picked), outputs are computed for those positions alone.
+        """
         normed = self.norm(states)
         if outputs_at is not None:
             states, context = take(states, outputs_at), (*context, outputs_at)
@@ -105,7 +108,7 @@ class FeedForward(nn.Module):
 
 
 class Block(nn.Module):
-    """Self-attention, then attention to the source if there is one, then a feed-forward layer."""
+    """A Transformer layer: self-attention, cross-attention if it has a source, feed-forward."""
 
     def __init__(
         self,
@@ -133,6 +136,15 @@ class Block(nn.Module):
         source: tuple[KVCache, Tensor] | None = None,
         outputs_at: Tensor | None = None,
     ) -> Tensor:
+        """Transform hidden states, (batch, time, width).
+
+        Args:
+            rotation: the rotary position encoding, if the model has one.
+            mask: is added to the self-attention's scores.
+            past: this layer's KV cache, which gains these positions.
+            source: the encoder's keys and values, and their padding mask.
+            outputs_at: (batch, picked), the only positions to return. By default, all.
+        """
         states = self.self_attention(states, rotation, mask, past, outputs_at=outputs_at)
         if source is not None:
             states = self.cross_attention(states, *source)
@@ -151,7 +163,7 @@ class Stack(nn.Module):
 
 
 class Encoder(Stack):
-    """A stack that sees only its own input."""
+    """The Transformer encoder: blocks of self-attention and feed-forward layers."""
 
     def __init__(self, size: Size) -> None:
         super().__init__(size, size.encoder_layers, cross_attends=False)
@@ -167,14 +179,14 @@ class Encoder(Stack):
 
 
 class Decoder(Stack):
-    """A stack that also sees a source. Only `mask` decides whether it runs left to right."""
+    """The Transformer decoder, with cross-attention. Only its `mask` can make it causal."""
 
     def __init__(self, size: Size) -> None:
         super().__init__(size, size.decoder_layers, cross_attends=True)
         self._attentions = [part for part in self.modules() if isinstance(part, CrossAttention)]
 
     def memory(self, encoded: Tensor, mask: Tensor) -> Memory:
-        """Project the encoder's output once, for any number of passes or steps."""
+        """Project the encoder's output into each layer's keys and values, once for all passes."""
         return Memory([attention.keys_values(encoded) for attention in self._attentions], mask)
 
     def forward(

@@ -29,7 +29,11 @@ class EncoderDecoder(nn.Module):
         self.decoder = Decoder(size)
 
     def run_encoder(self, source: Tensor, first: int) -> tuple[Tensor, Memory]:
-        """Put the token `first` before the source; return their states, and the memory of them."""
+        """Encode the token `first` followed by the source.
+
+        Returns:
+            The hidden states, and their keys and values for the decoder's cross-attention.
+        """
         source = F.pad(source, (1, 0), value=first)
         inputs = self.embedding(source)
         mask = padding_mask(source != PAD, inputs.dtype)
@@ -54,13 +58,13 @@ class Translator(EncoderDecoder):
 
     def loss(self, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         r"""Return :math:`-\sum_t \log p(y_t \mid y_{<t}, X)`, per token and label-smoothed."""
-        states, following = self.teacher_force(self.memory(source), target)
-        loss = self.embedding.cross_entropy(states, following, following != PAD, LABEL_SMOOTHING)
+        states, labels = self.teacher_force(self.memory(source), target)
+        loss = self.embedding.cross_entropy(states, labels, labels != PAD, LABEL_SMOOTHING)
         return {"loss": loss}
 
 
 class CachedSteps:
-    """A translator's decoding of one batch, as the searches want it: `step` and `reorder`."""
+    """Incremental decoding of one batch with a KV cache: the `Steps` that a search takes."""
 
     def __init__(self, model: Translator, source: Tensor) -> None:
         self._model = model
@@ -92,7 +96,7 @@ def translate(
 ) -> list[list[int]]:
     """Search for one output for each row of (batch, time), of `limits` tokens at most."""
     first, width = source.new_full((len(source), 1), BOS), model.embedding.weight.size(1)
-    each_row = 8 * width**2 * len(model.decoder.blocks)  # in the attention's projections
+    each_row = 8 * width**2 * len(model.decoder.blocks)  # a step's multiplications, in attention
     with threads_for(len(source) * strategy.beam * each_row):
         steps = CachedSteps(model, source)
         return strategy.decode(steps, first, limits, EOS, torch.default_generator)

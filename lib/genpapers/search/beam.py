@@ -35,7 +35,11 @@ class Beam:
     finished: list[Hypothesis] = field(default_factory=list)
 
     def advance(self, totals: list[float], parents: list[int], tokens: list[int]) -> list[int]:
-        """Take candidates, best first; return the ranks of those that go on, if any can win."""
+        """Take one sentence's candidates from `beam_step`, best first, and finish those that end.
+
+        Returns:
+            The ranks of the candidates that go on; none, once no live prefix can win.
+        """
         ranks: list[int] = []
         prefixes, width = [], self.width
         for rank, total in enumerate(totals):
@@ -48,7 +52,7 @@ class Beam:
             elif rank < width:  # only a candidate that is in the beam may finish
                 output = prefix[:-1] if tokens[rank] == self.eos else prefix
                 self.finished.append(Hypothesis(output, total / len(prefix) ** self.alpha))
-                self.width -= self.narrowing
+                self.width -= self.narrowing  # a narrowing beam does not refill the place
         self.finished = sorted(self.finished, key=lambda output: -output.score)[: self.n_best]
         self.prefixes, ranks = prefixes[: self.width], ranks[: self.width]
         return ranks if ranks and self.can_improve(totals[ranks[0]]) else []
@@ -59,8 +63,8 @@ class Beam:
         Its log-probability can only fall, and is divided by limit^alpha at most. Stopping when
         the top prefix ends, or when `width` outputs have, would be too early.
         """
-        hope = best_total / self.limit**self.alpha
-        return len(self.finished) < self.n_best or hope > self.finished[-1].score
+        upper_bound = best_total / self.limit**self.alpha
+        return len(self.finished) < self.n_best or upper_bound > self.finished[-1].score
 
 
 def beam_step(totals: Tensor, log_probs: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -105,8 +109,8 @@ def beam_search(
 
     The length counts EOS. A finished output is replaced by the next candidate, as in fairseq and
     transformers, unless the beam is `narrowing`. A beam of one always narrows, and so is greedy.
-    `rule` sees log-probabilities, and must not raise any. The other arguments are those of
-    `greedy_search`.
+    `alpha` is the length penalty. `rule` sees log-probabilities, and may only lower them. The other
+    arguments are those of `greedy_search`.
     """
     if not (1 <= n_best <= width and alpha >= 0):
         raise UserError(f"A beam needs 1 <= n_best <= width and 0 <= alpha; got {n_best=}, "

@@ -59,7 +59,7 @@ def typical(logits: Tensor, mass: float) -> Tensor:
 
     .. math:: \mathrm{distance}_i = |-\log p_i - H|
 
-    This is the one rule that can drop the likeliest token.
+    This is the one truncation that can drop the likeliest token.
     """
     _need(0 <= mass <= 1, "typical must be from 0 to 1", mass)
     if mass == 1:

@@ -29,7 +29,7 @@ class Steps(Protocol):
 
 
 class Prefixes:
-    """A model with a rule, and the tokens of each row, which only a rule needs."""
+    """A model's `Steps` with a rule applied to the scores, and the tokens that the rule reads."""
 
     def __init__(self, model: Steps, prompts: Tensor, rule: Rule | None) -> None:
         self._model, self._rule = model, rule

@@ -35,14 +35,16 @@ _KINDS = {
 class Strategy:
     """A decoding strategy: greedy search by default, beam search, or sampling.
 
-    `rule` or any of `RESHAPING` makes it sample. A temperature of 1 is pure sampling.
+    It samples if `rule` is set, or any of `temperature`, `top_k`, `nucleus` (top-p), `min_p`,
+    `typical`, `epsilon` and `eta`. Those are the functions of `search.rules`, and act in this
+    order. A temperature of 1 is pure sampling.
 
     Attributes:
         beam: the width. `alpha` and `narrowing` are those of `beam_search`, and need 2 or more.
         block: no n-gram of this length may occur twice, the prompt included.
         banned: the ids of tokens that may never be written.
         rule: a sampler of your own. It takes the logits, (rows, vocabulary), and each row's tokens
-            so far, and returns new logits. It acts after the bans and before `RESHAPING`.
+            so far, and returns new logits. It acts after the bans and before the temperature.
     """
 
     beam: int = 1

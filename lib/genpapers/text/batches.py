@@ -65,6 +65,7 @@ def cut(sorted_lengths: Sequence[int], budget: int) -> list[slice]:
 class Batches:
     """Training batches over aligned columns, such as sources and targets.
 
+    A batch holds rows of similar length, and `budget` limits its rows × its longest sentence.
     The order depends only on the seed and the epoch, so a run can resume at any step.
 
     A corpus of more than `SHARD_ROWS` rows is dealt out like cards into shards, and an epoch takes
@@ -105,13 +106,14 @@ class Batches:
         return int(_lengths(self._columns[-1], rows).sum()) + len(rows)
 
     def _epoch(self, epoch: int) -> Iterator[NDArray]:
+        """Yield each batch's row numbers: sort by length, cut into batches, and shuffle those."""
         rng = np.random.default_rng([self.seed, epoch])
         for index in rng.permutation(len(self._shards)):
             shard = self._shards[index]
             lengths = self._lengths(shard)
-            by_length = np.lexsort((rng.random(len(shard)), lengths))
+            by_length = np.lexsort((rng.random(len(shard)), lengths))  # ties fall at random
             runs = self._cut(lengths)
-            for run in rng.permutation(len(runs)):
+            for run in rng.permutation(len(runs)):  # from places in the shard to row numbers
                 yield shard.start + shard.step * by_length[runs[run]]
 
     def _lengths(self, shard: range) -> NDArray:
@@ -137,7 +139,7 @@ class Data:
     test: Sequence[Sentences] = ()
 
     def batches(self, tokens: int, seed: int = 1) -> Iterator[tuple[Tensor, ...]]:
-        """Yield one epoch in batches of up to so many tokens: a padded tensor for each column."""
+        """Yield one epoch in batches of up to `tokens` tokens: a (batch, time) tensor a column."""
         batches = Batches(self.train, tokens, seed)
         return batches.steps(0, len(batches))
 

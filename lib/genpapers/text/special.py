@@ -2,4 +2,4 @@
 
 NAMES = ("<pad>", "<unk>", "<s>", "</s>", "[MASK]", "[LENGTH]", "<blank>")
 PAD, UNK, BOS, EOS, MASK, LENGTH, BLANK = range(len(NAMES))
-FIRST_WORD = len(NAMES)
+FIRST_WORD = len(NAMES)  # the lowest id of an ordinary token

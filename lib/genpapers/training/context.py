@@ -33,7 +33,7 @@ class Context:
         return f"{self.hardware.describe()}, torch {version('torch')}"
 
     def sweep(self, name: str, headline: tuple, whole: tuple | None = None) -> tuple:
-        """Return the user's values of a sweep, or else ours."""
+        """Return the values of the sweep `name`: the user's, or else the table's defaults."""
         return self.parameters.sweeps.get(name, whole if whole and self.whole else headline)
 
     def schedule(self, ours: Schedule) -> Schedule:

@@ -24,12 +24,12 @@ class Schedule:
     """How long and how fast to train.
 
     Attributes:
-        batch_tokens: the size of one step's whole batch.
-        rate: the highest learning rate.
+        batch_tokens: the most tokens in one step's batch, as its rows × its longest sentence.
+        rate: the peak learning rate. `rate_at` gives the rate at each step.
         parts: gradient accumulation: how many parts a batch is computed in. Processes share the
             parts out, so there are never fewer parts than processes.
         steps: if given, how long to train, in place of `epochs`.
-        warm_up: if given, the rate rises for so many steps and then holds; or, with
+        warm_up: if given, the rate rises for this many steps and then holds; or, with
             `inverse_root`, falls as one over the step's square root.
     """
 
@@ -48,7 +48,7 @@ class Schedule:
         return cls(1, batch_tokens, rate, steps=steps, **others)
 
     def shorter(self, times: int) -> "Schedule":
-        """Return this schedule with so many times fewer epochs, or steps; rounded up."""
+        """Return this schedule with its epochs, or steps, divided by `times` and rounded up."""
         steps = self.steps and math.ceil(self.steps / times)
         return replace(self, epochs=math.ceil(self.epochs / times), steps=steps)
 
@@ -91,10 +91,13 @@ def fit(
         model: an `nn.Module` whose `loss` takes a batch and returns named scalars. The one called
             "loss" is minimised, and all are logged. If `loss` has a parameter `progress`, it is
             told how far the training has come, from 0 to 1.
+        data: its `train` columns are cut into batches, and become the arguments of `loss`.
         seed: orders the batches. Dropout and masks follow `torch.manual_seed`.
         hardware: by default, float32 on the device that holds the model.
         resume_file: keeps the state as training goes on. A training that finds one resumes.
-        check: measures the model, eight times in the run. It must draw no random numbers.
+        label: names the training in its progress bar and in messages.
+        check: validation: returns named measures of the model, and is called eight times in the
+            run. It must draw no random numbers.
         best_by: an entry of what `check` returns. The model ends with the weights that made it
             lowest, in place of its last ones.
         replay: on CUDA, replay each step as a graph. The loss must then not read a tensor's value
@@ -118,10 +121,11 @@ def fit(
         optimiser.step(schedule.rate_at(progress, total))
         return {name: value.detach() for name, value in losses.items()}
 
-    step_on_device = hardware.accelerate(step, replay)
+    step_on_device = hardware.accelerate(step, replay)  # moves a batch there, and calls `step`
     accumulation = GradientAccumulation.if_needed(
         optimiser.parameters, loss, batches, schedule.parts
     )
+    # The monitor logs, validates and saves. `monitor.step` starts at 0, unless the run resumes.
     with Monitor(model, optimiser, hardware, total, resume_file, label, check, best_by) as monitor:
         for number, rows in enumerate(batches.rows(monitor.step, total), monitor.step):
             progress = torch.tensor((number + 0.5) / total)

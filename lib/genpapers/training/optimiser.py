@@ -26,8 +26,9 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 
 class Optimiser:
-    """Keeps and updates the float32 weights, while the model computes with a copy in `dtype`.
+    """Muon for the hidden layers' matrices and AdamW for the other weights, in mixed precision.
 
+    It keeps and updates float32 master weights, while the model computes with a copy in `dtype`.
     Muon replaces a matrix's momentum by the nearest orthogonal matrix, which learns in far fewer
     steps than AdamW alone. Weights of one shape are stacked, and updated as one tensor.
 
@@ -53,6 +54,7 @@ class Optimiser:
 
         self._groups = [*matrices.values(), *tables, *vectors.values()]
         self.parameters = [parameter for group in self._groups for parameter in group]
+        # The master weights, a stack for each group. Muon's come first, and have a momentum each.
         self._weights = [torch.stack(group).detach() for group in self._groups]
         self._momenta = [torch.zeros_like(stack) for stack in self._weights[: len(matrices)]]
         self._weight_decay, self._dtype = weight_decay, dtype
@@ -73,7 +75,7 @@ class Optimiser:
         self.hand_over(dtype)
 
     def hand_over(self, dtype: torch.dtype) -> None:
-        """Give the model the current weights, rounded to `dtype`."""
+        """Copy the master weights into the model, rounded to `dtype`."""
         for group, stack in zip(self._groups, self._weights, strict=True):
             for parameter, weight in zip(group, stack, strict=True):
                 parameter.data = weight.to(dtype, copy=True)
@@ -95,18 +97,20 @@ class Optimiser:
                 stack.grad = torch.stack(gradients).float()
             nn.utils.clip_grad_norm_(self._weights, 1.0)
             self._rate.copy_(rate)
-            self._adam.step()
+            self._adam.step()  # the tables and vectors; the loop below takes the matrices
             for stack, momentum in zip(self._weights, self._momenta, strict=False):
                 self._muon(stack, momentum)
+            # The model gets the new master weights, rounded to its own precision.
             torch._foreach_copy_(self.parameters, [w for stack in self._weights for w in stack])
 
     def _muon(self, weights: Tensor, momentum: Tensor) -> None:
+        """Update a stack of matrices, (count, rows, columns), by its orthogonalised momentum."""
         assert weights.grad is not None
         momentum.lerp_(weights.grad, 1 - MOMENTUM)
         update = orthogonalise(weights.grad.lerp(momentum, MOMENTUM).to(self._dtype))  # Nesterov
-        size = 0.2 * max(weights.shape[1:]) ** 0.5  # makes the step as large as AdamW's
+        scale = 0.2 * max(weights.shape[1:]) ** 0.5  # makes the step as large as AdamW's
         weights.mul_(1 - self._rate * self._weight_decay)
-        weights.addcmul_(update, self._rate, value=-size)
+        weights.addcmul_(update, self._rate, value=-scale)
 
     def state(self) -> dict[str, Tensor]:
         """Return every tensor that the next step depends on."""
@@ -117,7 +121,7 @@ class Optimiser:
         return state
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        """Go back to what `state` returned."""
+        """Load the weights and moments that `state` returned, to resume a training."""
         for prefix, stacks in (("weights", self._weights), ("momenta", self._momenta)):
             for index, stack in enumerate(stacks):
                 stack.copy_(state[f"{prefix}.{index}"])
