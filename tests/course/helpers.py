@@ -22,12 +22,12 @@ def changed(text, function, old, new):
 
 def beginning_with(text, function, line):
     """Put a line at the start of a function."""
-    head = next(own for own in text.splitlines() if own.startswith(f"def {function}("))
+    head = next(code for code in text.splitlines() if code.startswith(f"def {function}("))
     return text.replace(head, f"{head}\n    {line}")
 
 
-def source(text):
-    return answers.Source("answers.py", text)
+def script(text):
+    return answers.Script("answers.py", text)
 
 
 def hand_in(folder, files):

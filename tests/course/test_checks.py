@@ -11,7 +11,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from course.helpers import changed, solved, source
+from course.helpers import changed, script, solved
 from course.wrong_answers import WRONG
 from genpapers.course import answers, isolation
 from genpapers.course.checks import attempt, prepare
@@ -25,7 +25,7 @@ every_exercise = pytest.mark.parametrize(("name", "function"), EXERCISES)
 
 def first_failure(name, function, text, seed=0):
     check = prepare(EXERCISES[name, function], seed)
-    loaded = answers.load(source(text))
+    loaded = answers.load(script(text))
     assert not loaded.problems
     failures = (attempt(check, t, loaded.names[function], "answers.py") for t in check.trials)
     return next(filter(None, failures), None)
@@ -41,9 +41,9 @@ def test_the_librarys_own_answers_get_full_marks(name, tmp_path, monkeypatch):
     exercises = find(name).exercises
     text = "".join(f"from {e.answer.__module__} import {e.name}\n" for e in exercises)
     checks = [prepare(exercise, seed=1) for exercise in exercises]
-    marks = isolation.mark(source(text.replace("genpapers", "copied")), checks)
+    marks = isolation.mark(script(text.replace("genpapers", "copied")), checks)
     assert (marks.earned, marks.possible) == (80, 80), str(marks)
-    assert isolation.mark(source(text), checks).earned == 0
+    assert isolation.mark(script(text), checks).earned == 0
 
 
 @every_exercise

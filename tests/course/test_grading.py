@@ -12,13 +12,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from course.helpers import beginning_with, changed, hand_in, solved, source
+from course.helpers import beginning_with, changed, hand_in, script, solved
 from genpapers.course import isolation, processes
 from genpapers.course.checks import prepare
 from genpapers.course.exercise import find
 from genpapers.course.gradebook import grade
-from genpapers.course.handout import student_file
-from genpapers.course.making import make
+from genpapers.course.handout import make, student_file
 from genpapers.errors import UserError
 
 RIGHT, FILE = solved("ctrl"), "ctrl_answers.py"
@@ -54,7 +53,7 @@ def gradebook(folder, **options):
 
 @pytest.mark.parametrize(("line", "said"), ACCIDENTS.items())
 def test_one_bad_exercise_costs_only_its_own_points(line, said, checks):
-    marks = isolation.mark(source(beginning_with(RIGHT, "window", line)), checks)
+    marks = isolation.mark(script(beginning_with(RIGHT, "window", line)), checks)
     assert [mark.earned for mark in marks.exercises] == [10, 0, 15, 10, 12, 23]
     assert said in marks.exercises[1].feedback
 
@@ -63,7 +62,7 @@ def test_one_bad_exercise_costs_only_its_own_points(line, said, checks):
     "line", ["1 / 0", "import nothing", "import os; os._exit(0)", "print((", "exit()"]
 )
 def test_a_bad_line_between_the_functions_costs_nothing(line, checks):
-    marks = isolation.mark(source(RIGHT.replace("def window", f"{line}\ndef window")), checks)
+    marks = isolation.mark(script(RIGHT.replace("def window", f"{line}\ndef window")), checks)
     assert marks.passed
     assert len(marks.notes) == 1
 
@@ -71,7 +70,7 @@ def test_a_bad_line_between_the_functions_costs_nothing(line, checks):
 def test_endless_loops_are_stopped_in_a_function_or_outside(checks, monkeypatch):
     monkeypatch.setattr(isolation, "PATIENCE", 1000)  # so that a busy machine changes nothing
     text = beginning_with(RIGHT, "window", LOOP) + "\nprint(window([1], 1))\n"
-    marks = isolation.mark(source(text), checks, seconds=1)
+    marks = isolation.mark(script(text), checks, seconds=1)
     assert marks.earned == 70
     assert "limit of 1 s" in marks.exercises[1].feedback
     assert "tokens = [7, 11, 12, 13, 14]" in marks.exercises[1].feedback
@@ -86,7 +85,7 @@ def test_a_sleeper_is_stopped_with_what_it_started(checks, tmp_path):
         RIGHT, "window", f"import pathlib, subprocess, sys, time; {note}; time.sleep(600)"
     )
     for seconds in (0.5, 3, 20):  # a busy machine may stop it before it has started anything
-        assert "ran past the limit" in str(isolation.mark(source(text), checks[1:2], seconds))
+        assert "ran past the limit" in str(isolation.mark(script(text), checks[1:2], seconds))
         if (tmp_path / "pid").exists():
             break
     with contextlib.suppress(psutil.NoSuchProcess):
@@ -99,19 +98,19 @@ def test_a_sleeper_is_stopped_with_what_it_started(checks, tmp_path):
 def test_a_glutton_is_stopped(checks, monkeypatch):
     monkeypatch.setattr(isolation, "MEMORY", 100 << 20)
     text = beginning_with(RIGHT, "window", f"held = b'x' * (200 << 20)\n    {LOOP}")
-    marks = isolation.mark(source(text), checks)
+    marks = isolation.mark(script(text), checks)
     assert marks.earned == 70
     assert "of memory" in marks.exercises[1].feedback
 
 
 def test_marking_works_where_a_process_cannot_be_forked(checks, monkeypatch):
     monkeypatch.setattr(processes, "METHOD", "spawn")
-    assert isolation.mark(source(RIGHT), checks).passed
+    assert isolation.mark(script(RIGHT), checks).passed
 
 
 def test_a_class_is_graded_however_the_files_arrive(tmp_path):
     written = "=1+1, in θ\ndef is a word\n"
-    tampering = "from genpapers.course import checks\nchecks.attempt = lambda *_: 'spoilt'\n"
+    tampering = "from genpapers.course import isolation\nisolation.attempt = lambda *_: 'spoilt'\n"
     folder = hand_in(
         tmp_path / "class",
         {
@@ -180,7 +179,7 @@ def test_results_learnt_by_heart_fail_on_fresh_inputs_and_a_seed_repeats_a_gradi
 ):
     known = {repr(trial.arguments): trial.expected for trial in checks[1].trials}
     text = f"{RIGHT}\ndef window(*given):\n    return {known}[repr(given)]\n"
-    assert isolation.mark(source(text), checks).passed
+    assert isolation.mark(script(text), checks).passed
     folder = hand_in(tmp_path / "class", {f"parrot/{FILE}": text})
     first = gradebook(folder)["parrot"]
     assert first["total"] == "70"

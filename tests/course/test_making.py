@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from course.helpers import beginning_with, changed, solved
 from genpapers.cli.main import app
 from genpapers.course.exercise import NAMES, find
-from genpapers.course.making import make
+from genpapers.course.handout import make
 from genpapers.course.workbook import Workbook
 from genpapers.errors import UserError
 from genpapers.files import ROOT
@@ -44,7 +44,7 @@ def test_a_copy_has_each_signature_and_docstring_and_no_solution(name, tmp_path)
             "raise NotImplementedError"
         ]
         last_line = inspect.getsource(exercise.answer).splitlines()[-1].strip()
-        assert not any(last_line in own for own in files.values())
+        assert not any(last_line in content for content in files.values())
     assert "genpapers" not in text
     assert files["handout.md"].count("**A worked case.**") == len(exercises)
     assert not re.search(r"\w\n *1\. ", files["handout.md"])  # a sentence that turns into a list

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from course.helpers import hand_in, solved, source
+from course.helpers import hand_in, script, solved
 from genpapers.course import answers, submissions
-from genpapers.course.answers import WRITTEN
-from genpapers.course.exercise import find
+from genpapers.course.exercise import WRITTEN, find
 from genpapers.course.handout import student_file
 from genpapers.errors import UserError
 
@@ -156,7 +155,7 @@ def test_a_file_that_python_cannot_decode_is_read_with_a_note(head, encoding, te
 def test_a_written_answer_that_ends_in_a_quotation_mark_is_kept(text):
     text = f'So {text} "yes"'
     code = f'before = 1\n{WRITTEN} = r"""{text}"""\nafter = 2\ndef last():\n    """Doc."""\n'
-    loaded = answers.load(source(code))
+    loaded = answers.load(script(code))
     assert loaded.names[WRITTEN] == text
     assert {"before", "after", "last"} <= loaded.names.keys()
     assert list(loaded.problems) == [WRITTEN]
@@ -173,4 +172,4 @@ def test_a_written_answer_that_ends_in_a_quotation_mark_is_kept(text):
     ],
 )
 def test_other_written_answers_that_do_not_parse_are_kept_as_typed(typed, text):
-    assert answers.load(source(f"{WRITTEN} = {typed}")).names[WRITTEN] == text
+    assert answers.load(script(f"{WRITTEN} = {typed}")).names[WRITTEN] == text

@@ -26,9 +26,9 @@ def make(
     The library that students install holds the solutions. For exercises that it does not, give
     --private.
     """
-    from genpapers.course import making
+    from genpapers.course import handout
 
-    for path in making.make(name, out, private):
+    for path in handout.make(name, out, private):
         print(path)
 
 

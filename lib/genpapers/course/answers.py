@@ -19,9 +19,9 @@ from typing import Any
 import webencodings
 
 from genpapers.course.checks import describe
+from genpapers.course.exercise import WRITTEN
 from genpapers.errors import UserError
 
-WRITTEN = "WRITTEN_ANSWER"
 LONGEST_FILE = 1_000_000  # characters
 
 # A line at the left margin, where a new statement may begin.
@@ -32,7 +32,7 @@ _CODE = re.compile(r"def \w+\(|if __name__")
 
 
 @dataclass(frozen=True)
-class Source:
+class Script:
     """A file's name, its text, and any reason why Python could not decode it."""
 
     file: str
@@ -48,7 +48,7 @@ class Loaded:
     problems: dict[str, str]
 
 
-def read(path: Path | zipfile.Path) -> Source:
+def read(path: Path | zipfile.Path) -> Script:
     """Read a file as Python does. What Python cannot decode is mostly a comment, so go on."""
     with path.open("rb") as file:
         content = file.read(4 * (LONGEST_FILE + 1))  # a character takes four bytes at most
@@ -59,25 +59,25 @@ def read(path: Path | zipfile.Path) -> Source:
         text, decoding_error = re.sub("\r\n?", "\n", text), str(error)
     if len(text) > LONGEST_FILE:
         raise UserError(f"{path.name} has over {LONGEST_FILE:,} characters, which is the limit.")
-    return Source(str(path), text, decoding_error)
+    return Script(str(path), text, decoding_error)
 
 
 def load(
-    source: Source,
+    script: Script,
     skipped: Mapping[int, str] | None = None,
     announce: Callable[[int], None] = lambda line: None,
 ) -> Loaded:
     """Run every statement but those on the `skipped` lines, and `announce` each line first."""
     module = sys.modules["answers"] = ModuleType("answers")
-    module.__file__ = source.file
+    module.__file__ = script.file
     # So that a traceback quotes the text that ran, though the file has changed or is in a .zip.
-    linecache.cache[source.file] = (0, None, io.StringIO(source.text).readlines(), source.file)
-    statements, problems = _parse(source.text)
-    if source.decoding_error:
-        lost = "\N{REPLACEMENT CHARACTER}" in source.text
+    linecache.cache[script.file] = (0, None, io.StringIO(script.text).readlines(), script.file)
+    statements, problems = _parse(script.text)
+    if script.decoding_error:
+        lost = "\N{REPLACEMENT CHARACTER}" in script.text
         problems["encoding"] = (
             "The file is not saved as UTF-8, nor in an encoding that it declares"
-            f"{', so some of its letters were lost' * lost}. Python says: {source.decoding_error}."
+            f"{', so some of its letters were lost' * lost}. Python says: {script.decoding_error}."
         )
     defined_at: dict[str, int] = {}
     for statement in statements:
@@ -95,9 +95,9 @@ def load(
         announce(line)
         try:
             flags = __future__.annotations.compiler_flag  # as if the file had asked for it
-            exec(compile(ast.Module([statement], []), source.file, "exec", flags), vars(module))
+            exec(compile(ast.Module([statement], []), script.file, "exec", flags), vars(module))
         except BaseException as error:
-            problems[key] = describe(error, source.file)
+            problems[key] = describe(error, script.file)
     return Loaded(vars(module), problems)
 
 

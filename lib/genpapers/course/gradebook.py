@@ -13,10 +13,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from genpapers.course import isolation, private, submissions
-from genpapers.course.answers import Source
-from genpapers.course.checks import Check, prepare
+from genpapers.course.answers import Script
+from genpapers.course.checks import Check, Mark, Marks, prepare
 from genpapers.course.exercise import find
-from genpapers.course.marks import Mark, Marks
 from genpapers.errors import UserError
 from genpapers.files import write_atomically
 
@@ -42,44 +41,42 @@ def grade(
     if out.exists() and not force:
         raise UserError(f"{out} exists, and may hold marks. Choose another file, or give --force.")
     handed_in = submissions.collect(folder)
-    assignment = find(name or submissions.guess_assignment(handed_in))
+    assignment = private.extend(find(name or submissions.guess_assignment(handed_in)), private_file)
     seed = secrets.randbelow(10**9) if seed is None else seed
-    extra = private.load(private_file, assignment)
-    assignment = replace(assignment, exercises=assignment.exercises + extra)
     checks = [prepare(exercise, seed) for exercise in assignment.exercises]
 
-    sources: dict[str, Source | UserError] = {}
+    scripts: dict[str, Script | UserError] = {}
     notes: dict[str, list[str]] = {}
     for submission in handed_in:
         try:
-            sources[submission.student], notes[submission.student] = submission.choose(assignment)
+            scripts[submission.student], notes[submission.student] = submission.choose(assignment)
         except UserError as error:
-            sources[submission.student] = error
-    _refuse_if_checks_are_missing([s for s in sources.values() if isinstance(s, Source)], checks)
-    log.info("Grading %s for %d students, with seed %d", assignment.name, len(sources), seed)
+            scripts[submission.student] = error
+    _refuse_if_checks_are_missing([s for s in scripts.values() if isinstance(s, Script)], checks)
+    log.info("Grading %s for %d students, with seed %d", assignment.name, len(scripts), seed)
 
     def mark(student: str) -> Marks:
-        if isinstance(source := sources[student], UserError):
-            log.info("%s: not graded. %s", student, source)
-            return Marks([Mark(c.name, c.points, "Not graded.") for c in checks], [str(source)])
-        marks = isolation.mark(source, checks, seconds)
+        if isinstance(script := scripts[student], UserError):
+            log.info("%s: not graded. %s", student, script)
+            return Marks([Mark(c.name, c.points, "Not graded.") for c in checks], [str(script)])
+        marks = isolation.mark(script, checks, seconds)
         score = f"{marks.earned} of {marks.possible}"
         log.info("%s: %s", student, " ".join([f"{score}.", *notes[student]]))
         return replace(marks, notes=notes[student] + marks.notes).with_reminder()
 
     with ThreadPoolExecutor(jobs or min(os.cpu_count() or 1, 4)) as pool:
-        grades = dict(zip(sources, pool.map(mark, sources), strict=True))
+        grades = dict(zip(scripts, pool.map(mark, scripts), strict=True))
     write_atomically(out, _csv(grades, checks, seed).encode("utf-8-sig", errors="replace"))
     return grades
 
 
-def _refuse_if_checks_are_missing(sources: Sequence[Source], checks: Sequence[Check]) -> None:
+def _refuse_if_checks_are_missing(scripts: Sequence[Script], checks: Sequence[Check]) -> None:
     """Forgetting the private file would silently take its points from the whole class."""
-    headings = (set(re.findall(r"^# Exercise \d+: (\w+),", s.text, re.MULTILINE)) for s in sources)
+    headings = (set(re.findall(r"^# Exercise \d+: (\w+),", s.text, re.MULTILINE)) for s in scripts)
     counts = Counter(
         name for names in headings for name in names - {check.name for check in checks}
     )
-    if missing := sorted(name for name, count in counts.items() if 2 * count > len(sources)):
+    if missing := sorted(name for name, count in counts.items() if 2 * count > len(scripts)):
         raise UserError(
             f"Most submissions have exercises that these checks lack: {', '.join(missing)}. "
             "Give the --private file that the assignment was made with, or the right --assignment."

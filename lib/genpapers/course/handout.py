@@ -1,6 +1,6 @@
-"""An assignment's three texts: the file to fill in, the handout, and the notebook.
+"""The folder that a student gets: the file to fill in, the handout, and the notebook.
 
-The prose is each assignment's `handout.md`, in parts that start at a line `<!-- NAME -->`.
+The prose is in `handouts/`, in parts that start at a line `<!-- NAME -->`.
 Signatures, docstrings, points and worked results come from the library, and so cannot drift.
 """
 
@@ -9,16 +9,26 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
-from importlib import resources
+from pathlib import Path
 from string import Template
 
 import nbformat
+import pandas as pd
 
-from genpapers.course.answers import WRITTEN
+from genpapers.course import answers, private
 from genpapers.course.checks import PRACTICE_SEED, prepare
-from genpapers.course.exercise import WRITTEN_POINTS, Assignment, Exercise, answers_file
+from genpapers.course.exercise import (
+    WRITTEN,
+    WRITTEN_POINTS,
+    Assignment,
+    Exercise,
+    answers_file,
+    find,
+)
 from genpapers.course.values import hang, show
-from genpapers.files import NOTEBOOKS
+from genpapers.errors import UserError
+from genpapers.files import NOTEBOOKS, PACKAGE, write_atomically
+from genpapers.report import tables
 
 NOTEBOOK = "assignment.ipynb"
 WRITING_MINUTES = 45  # for the experiment and the written question
@@ -34,6 +44,33 @@ from genpapers.course.workbook import Workbook
 work = Workbook()"""
 
 Cell = tuple[str, str]  # Markdown, and the code that a notebook runs after it, if any
+
+
+def make(name: str, folder: Path, private_file: Path | None = None) -> list[Path]:
+    """Write an assignment's files into a folder, and return them. Nothing is overwritten."""
+    public = find(name)
+    assignment = private.extend(public, private_file)
+    texts = {
+        "handout.md": markdown(assignment),
+        answers_file(name): student_file(assignment),
+        NOTEBOOK: notebook(assignment),
+    }
+    if extra := assignment.exercises[len(public.exercises) :]:
+        texts[private.CHECKS_FILE] = private.freeze([prepare(e, PRACTICE_SEED) for e in extra])
+        loaded = answers.load(answers.Script(answers_file(name), texts[answers_file(name)]))
+        for function, problem in loaded.problems.items():
+            raise UserError(
+                f"The signature of {function} needs something that stays in {private_file}. "
+                f"Write its defaults out. {problem}"
+            )
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Give a folder to write the assignment into.")
+    for file in [*texts, private.CHECKS_FILE]:
+        if (folder / file).exists():
+            raise UserError(f"{folder / file} exists, and may hold work. Choose another folder.")
+    for file, text in texts.items():
+        write_atomically(folder / file, text.encode())
+    return [folder / file for file in texts]
 
 
 def student_file(assignment: Assignment) -> str:
@@ -85,7 +122,7 @@ def _colab_cell(assignment: Assignment) -> nbformat.NotebookNode:
 
 
 def _cells(assignment: Assignment) -> Iterator[Cell]:
-    prose, shared = _prose(f"genpapers.course.{assignment.name}"), _prose("genpapers.course")
+    prose, shared = _prose(assignment.name), _prose("shared")
     names = {"file": answers_file(assignment.name), "notebook": NOTEBOOK, "written": WRITTEN}
     shared = {part: Template(text).substitute(names) for part, text in shared.items()}
     yield f"# {assignment.title}\n\n{prose['opening']}\n\n{_overview(assignment)}", ""
@@ -100,8 +137,8 @@ def _cells(assignment: Assignment) -> Iterator[Cell]:
     yield shared["closing"], "work.check()"
 
 
-def _prose(package: str) -> dict[str, str]:
-    text = (resources.files(package) / "handout.md").read_text("utf-8")
+def _prose(name: str) -> dict[str, str]:
+    text = (PACKAGE / "course" / "handouts" / f"{name}.md").read_text("utf-8")
     _, *parts = re.split(r"^<!-- (\w+) -->$", text, flags=re.MULTILINE)
     return dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))
 
@@ -115,11 +152,8 @@ def _overview(assignment: Assignment) -> str:
         ("", "The experiment and the written question", "", WRITTEN_POINTS, WRITING_MINUTES)
     )
     rows.append(("", "**In all**", "", sum(r[3] for r in rows), sum(r[4] for r in rows)))
-    head = [
-        "| | Exercise | Function | Points | Minutes, roughly |",
-        "| --: | :-- | :-- | --: | --: |",
-    ]
-    return "\n".join([*head, *(f"| {' | '.join(map(str, row))} |" for row in rows)])
+    headings = ["", "Exercise", "Function", "Points", "Minutes, roughly"]
+    return tables.markdown(pd.DataFrame(rows, columns=headings))
 
 
 def _section(number: int, exercise: Exercise, text: str) -> str:

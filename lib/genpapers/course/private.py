@@ -3,6 +3,7 @@
 import inspect
 import json
 import runpy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,10 @@ from genpapers.errors import UserError
 CHECKS_FILE = "more_checks.json"
 
 
-def load(path: Path | None, assignment: Assignment) -> tuple[Exercise, ...]:
-    """Return the `EXERCISES` of an instructor's file, which are to follow an assignment's."""
+def extend(assignment: Assignment, path: Path | None) -> Assignment:
+    """Return an assignment followed by the `EXERCISES` of an instructor's file, if one is given."""
     if path is None:
-        return ()
+        return assignment
     if not path.is_file():
         raise UserError(f"There is no file {path} of private exercises.")
     try:
@@ -33,7 +34,7 @@ def load(path: Path | None, assignment: Assignment) -> tuple[Exercise, ...]:
     for exercise in listed:
         _validate(exercise, path, taken)
         taken.add(exercise.name)
-    return tuple(listed)
+    return replace(assignment, exercises=(*assignment.exercises, *listed))
 
 
 def _validate(exercise: Exercise, path: Path, taken: set[str]) -> None:

@@ -1,13 +1,12 @@
 """Starting and ending workers. This module imports no torch, so that it can get ahead of that."""
 
 import contextlib
-import importlib
 import multiprocessing
 import os
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,8 +15,7 @@ import psutil
 
 # On Linux, one server imports torch and each worker is forked from it. Elsewhere that is not safe.
 METHOD = "forkserver" if sys.platform == "linux" else "spawn"
-WORKER = "genpapers.course.worker"
-TASK = "task.pickle"
+PRELOADED = "genpapers.course.isolation"  # the workers' code, which imports torch
 
 _SAFE_PATH = "PYTHONSAFEPATH"
 _starting = threading.Lock()
@@ -28,19 +26,24 @@ def warm_up() -> None:
     if METHOD == "forkserver":
         from multiprocessing import forkserver
 
-        forkserver.set_forkserver_preload([WORKER])
+        forkserver.set_forkserver_preload([PRELOADED])
         with _blind_to_the_caller():
             forkserver.ensure_running()
 
 
 @contextlib.contextmanager
-def started(task: bytes) -> Iterator[tuple[psutil.Process, Any]]:
-    """Yield a worker in a new folder, and its pipe; afterwards, end it and whatever it started."""
+def started(
+    work: Callable[[Path, Any], None], request: bytes
+) -> Iterator[tuple[psutil.Process, Any]]:
+    """Yield a new process and its pipe; afterwards, end it and whatever it started.
+
+    The process calls `work` with a file in a new folder, which holds `request`, and with the pipe.
+    """
     context: Any = multiprocessing.get_context(METHOD)
     receiver, sender = context.Pipe(duplex=False)
     with receiver, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        Path(folder, TASK).write_bytes(task)
-        child = context.Process(target=_work, args=(Path(folder, TASK), sender), daemon=True)
+        (file := Path(folder, "request.pickle")).write_bytes(request)
+        child = context.Process(target=work, args=(file, sender), daemon=True)
         with _starting, sender, _blind_to_the_caller():
             warm_up()
             child.start()
@@ -67,7 +70,3 @@ def _blind_to_the_caller() -> Iterator[None]:
     finally:
         os.environ[_SAFE_PATH] = earlier  # empty is as good as unset
         sys.modules["__main__"] = main
-
-
-def _work(task: Path, pipe: Any) -> None:
-    importlib.import_module(WORKER).work(task, pipe)

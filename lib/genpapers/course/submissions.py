@@ -1,21 +1,23 @@
-"""Finding each student's file in a folder of submissions, as a course's website hands them over."""
+"""A folder of submissions: whose each entry is, and which of a student's files is graded.
+
+An entry is named after its student, or as Canvas, Moodle or Blackboard names an upload.
+"""
 
 import logging
 import re
 import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from genpapers.course import answers, handout, uploads
-from genpapers.course.answers import Source
+from genpapers.course import answers, handout
+from genpapers.course.answers import Script
 from genpapers.course.exercise import NAMES, Assignment, answers_file
-from genpapers.course.uploads import Upload
 from genpapers.errors import UserError
 
-File = Path | zipfile.Path
+Entry = Path | zipfile.Path
 
 MOST_LISTED = 5  # files in a message
 
@@ -28,12 +30,37 @@ _ENVIRONMENT_FOLDERS = {"bin", "etc", "include", "lib", "lib64", "scripts", "sha
 
 log = logging.getLogger(__name__)
 
+BACKUP = r"(?<![a-z])(?:old|backup|bak|copy|orig|original|draft)(?![a-z])"  # a word in a name
+MOST_FROM_CANVAS = 4  # uploads of code. With more, hw_1_101_kim.py only looks like Canvas's name.
+
+# Kim Lee_101_assignsubmission_file_, as a folder or in front of a file's name
+_MOODLE = re.compile(r"(?P<name>.+)(?P<id>_\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
+# Week 3_klee_attempt_2026-01-30-20-30-10_glat_answers.py
+_BLACKBOARD = re.compile(r"(?P<name>.+)_attempt_(?P<order>\d{4}(?:-\d\d){5})_?(?P<file>.*)")
+# leekim_LATE_101_5002_glat_answers.py, with the student's number and the file's
+_CANVAS = re.compile(
+    r"(?P<name>[^_]+)(?P<late>_(?i:late))?(?P<id>_\d+)_(?P<order>\d+)_(?P<file>.+)"
+)
+_ASSIGNMENT_ENDING = re.compile(
+    rf"[-_ ]+(?:{'|'.join(NAMES)})_answers(?:[-_ ]+{BACKUP})?$", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file, folder or archive. `name` is what the student called it; `order` grows with time."""
+
+    path: Path
+    name: str
+    order: int = 0
+    late: bool = False
+
 
 @dataclass(frozen=True)
 class PythonFile:
     """A file that was handed in. `path` is where it lies, as the student named things."""
 
-    file: File
+    file: Entry
     path: PurePosixPath
     upload: Upload
 
@@ -43,7 +70,7 @@ class PythonFile:
         is_test = re.match(r"tests?_|.*_tests?$", stem)
         return f"{assignment}_answers" in stem and not is_test
 
-    def read(self) -> Source:
+    def read(self) -> Script:
         """Return the file's text, or raise a `UserError` that says why there is none."""
         try:
             return answers.read(self.file)
@@ -59,7 +86,7 @@ class Submission:
     files: list[PythonFile]
     problems: list[str]
 
-    def choose(self, assignment: Assignment) -> tuple[Source, list[str]]:
+    def choose(self, assignment: Assignment) -> tuple[Script, list[str]]:
         """Return the file to mark, and notes on that choice. Files that tie must be alike."""
         named = [file for file in self.files if file.is_named_after(assignment.name)]
         candidates = named or self.files
@@ -90,7 +117,7 @@ def _rank(file: PythonFile, assignment: Assignment, untouched: str) -> tuple[int
         defines_an_exercise = any(f"def {e.name}(" in text for e in assignment.exercises)
         has_work = defines_an_exercise and text.split() != untouched.split()
     wanted, name = answers_file(assignment.name), file.path.name.lower()
-    is_backup = re.search(uploads.BACKUP, str(file.path).lower()) is not None
+    is_backup = re.search(BACKUP, str(file.path).lower()) is not None
     unnumbered = re.sub(r"(-\d+| ?\(\d+\))\.py$", ".py", name)  # as a second upload is renamed
     return (
         not has_work,
@@ -117,7 +144,7 @@ def collect(folder: Path) -> list[Submission]:
         )
     entries = sorted(entry for entry in folder.iterdir() if not _is_litter(entry))
     submissions = []
-    for student, handed_in in uploads.by_student(entries).items():
+    for student, handed_in in _by_student(entries).items():
         if all(_may_be_a_gradebook(upload) for upload in handed_in):
             log.info("%s is left out: a table is no submission.", handed_in[0].path.name)
             continue
@@ -147,13 +174,13 @@ def guess_assignment(submissions: list[Submission]) -> str:
 
 
 def _python_files(
-    entry: File, path: PurePosixPath, problems: list[str]
-) -> Iterator[tuple[File, PurePosixPath]]:
+    entry: Entry, path: PurePosixPath, problems: list[str]
+) -> Iterator[tuple[Entry, PurePosixPath]]:
     """Yield the .py files in or under an entry, and add to `problems` what cannot be opened."""
     try:
         if entry.is_dir():
             is_environment = (entry / "pyvenv.cfg").exists()  # which may hold the answers too
-            children: list[File] = list(entry.iterdir())
+            children: list[Entry] = list(entry.iterdir())
             for child in sorted(children, key=str):
                 installed = is_environment and child.name.lower() in _ENVIRONMENT_FOLDERS
                 if not installed and not _is_litter(child):
@@ -166,7 +193,7 @@ def _python_files(
         problems.append(f"{entry.name} cannot be read: {error}.")
 
 
-def _is_litter(entry: File) -> bool:
+def _is_litter(entry: Entry) -> bool:
     """Say whether an editor, a file manager or another tool left this."""
     names = _TOOL_FOLDERS if entry.is_dir() else _TOOL_FILES
     return names.fullmatch(entry.name.lower()) is not None
@@ -175,3 +202,46 @@ def _is_litter(entry: File) -> bool:
 def _may_be_a_gradebook(upload: Upload) -> bool:
     named_by_platform = upload.name != upload.path.name
     return upload.path.suffix.lower() == ".csv" and upload.path.is_file() and not named_by_platform
+
+
+def _by_student(entries: Sequence[Path]) -> dict[str, list[Upload]]:
+    """Return each student's uploads. Every entry is in exactly one list."""
+    code = [entry for entry in entries if _holds_files(entry) or entry.suffix.lower() == ".py"]
+    from_canvas = Counter(_student(match) for e in code if (match := _CANVAS.fullmatch(e.name)))
+    # Namesakes may each hand in a folder or an archive, so only a platform's names join those.
+    with_code = Counter(map(_plain_name, code))
+    groups: dict[tuple[str, Path | None], list[Upload]] = defaultdict(list)
+    for entry in entries:
+        canvas = _CANVAS.fullmatch(entry.name)
+        if canvas and from_canvas[_student(canvas)] > MOST_FROM_CANVAS:
+            canvas = None
+        if match := _MOODLE.fullmatch(entry.name) or _BLACKBOARD.fullmatch(entry.name) or canvas:
+            parts = match.groupdict()
+            order = int(parts.get("order", "0").replace("-", ""))
+            upload = Upload(entry, parts["file"], order, late=bool(parts.get("late")))
+            groups[_student(match), None].append(upload)
+        else:
+            student = _plain_name(entry)
+            apart = _holds_files(entry) and with_code[student] > 1
+            groups[student, entry if apart else None].append(Upload(entry, entry.name))
+    namesakes = Counter(student for student, _ in groups)
+    students: dict[str, list[Upload]] = defaultdict(list)
+    for (student, _), uploads in groups.items():
+        students[student if namesakes[student] == 1 else uploads[0].path.name] += uploads
+    return dict(students)
+
+
+def _student(match: re.Match[str]) -> str:
+    """Return the part of a platform's name that all of one student's uploads share."""
+    return match["name"] + match.groupdict().get("id", "")
+
+
+def _plain_name(entry: Path) -> str:
+    """Return the student that an entry is named after, where no platform has named it."""
+    if entry.is_dir():
+        return entry.name
+    return _ASSIGNMENT_ENDING.sub("", entry.stem) or entry.stem
+
+
+def _holds_files(entry: Path) -> bool:
+    return entry.is_dir() or entry.suffix.lower() == ".zip"

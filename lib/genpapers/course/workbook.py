@@ -3,16 +3,16 @@
 import importlib
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from genpapers.course import answers, isolation, private
-from genpapers.course.checks import NOT_STARTED, PRACTICE_SEED, prepare
+from genpapers.course.checks import NOT_STARTED, PRACTICE_SEED, Marks, prepare
 from genpapers.course.exercise import NAMES, answers_file, find
-from genpapers.course.marks import Marks
 from genpapers.errors import UserError
 
 if TYPE_CHECKING:
-    from genpapers.course.findings import Findings
+    from genpapers.course.experiment import Findings
 
 
 class Workbook:
@@ -49,7 +49,7 @@ class Workbook:
 
     def experiment(self, seed: int = 1, **instead: Callable[..., Any]) -> "Findings":
         """Run the experiment on the student's functions, or on others given `instead` by name."""
-        from genpapers.course.findings import Findings, showing_progress
+        from genpapers.course.experiment import Findings, showing_progress
 
         names = [exercise.name for exercise in self.assignment.exercises]
         if unknown := [name for name in instead if name not in names]:
@@ -64,6 +64,7 @@ class Workbook:
                 f"The experiment needs every check to pass. Still to mend: {', '.join(failing)}."
             )
         functions = self.functions() | instead
-        module = importlib.import_module(f"genpapers.course.{self.assignment.name}.experiment")
+        module = importlib.import_module(f"genpapers.course.{self.assignment.name}_experiment")
+        student = SimpleNamespace(**{name: functions[name] for name in names})
         with showing_progress():
-            return module.run(**{name: functions[name] for name in names}, seed=seed)
+            return module.run(student, seed)

@@ -9,10 +9,19 @@ import torch
 from torch import Tensor
 
 from genpapers.blm import canvas, likelihood, templates
-from genpapers.course.chance import Chances, expect_chances
-from genpapers.course.exercise import SIZES, Assignment, Case, Exercise
-from genpapers.course.inputs import flags, logs, masks, numbers, rows_for, sentences
-from genpapers.course.values import expect
+from genpapers.course.exercise import (
+    SIZES,
+    Assignment,
+    Case,
+    Exercise,
+    flags,
+    logs,
+    masks,
+    numbers,
+    rows_for,
+    sentences,
+)
+from genpapers.course.values import Chances, expect, expect_chances
 from genpapers.text.special import PAD
 
 

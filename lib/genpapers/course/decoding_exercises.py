@@ -7,10 +7,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from genpapers.course.chance import expect_chances
-from genpapers.course.exercise import SIZES, Assignment, Case, Exercise
-from genpapers.course.inputs import distributions, logs, numbers, rows_for
-from genpapers.course.values import Mistake, expect, show
+from genpapers.course.exercise import (
+    SIZES,
+    Assignment,
+    Case,
+    Exercise,
+    distributions,
+    logs,
+    numbers,
+    rows_for,
+)
+from genpapers.course.values import Mistake, expect, expect_chances, show
 from genpapers.decoding import pointer
 from genpapers.search import beam, rules, sampling
 

@@ -6,8 +6,18 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from genpapers.course.exercise import SIZES, Assignment, Case, Exercise
-from genpapers.course.inputs import distributions, flags, masks, numbers, rows_for, sentences
+from genpapers.course.exercise import (
+    SIZES,
+    Assignment,
+    Case,
+    Exercise,
+    distributions,
+    flags,
+    masks,
+    numbers,
+    rows_for,
+    sentences,
+)
 from genpapers.course.values import expect
 from genpapers.glat import ctc, glancing, inputs, model
 from genpapers.text.special import BLANK, FIRST_WORD, PAD

@@ -1,15 +1,14 @@
 """Does a code steer the text, and does a penalty stop the loops? One model, asked three ways."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import replace
+from types import SimpleNamespace
 
 import torch
 from matplotlib.axes import Axes
 
 from genpapers import ctrl
-from genpapers.course.findings import COLOURS, Findings, percent, picture, table
-from genpapers.course.substitution import standing_in
+from genpapers.course.experiment import COLOURS, Findings, percent, picture, standing_in, table
 from genpapers.ctrl import CTRL, Decoding, LanguageModel, Penalty, codes
 from genpapers.ctrl.experiments.common import passages, repetition
 from genpapers.ctrl.judge import domain_judge
@@ -24,19 +23,10 @@ SHIFT = -30.0
 TOKENS = 64  # more than the window holds
 
 
-def run(
-    *,
-    coded_chunks: Callable,
-    window: Callable,
-    paper: Callable,
-    sign_aware: Callable,
-    posterior: Callable,
-    by_length: Callable,
-    seed: int = 1,
-) -> Findings:
+def run(student: SimpleNamespace, seed: int) -> Findings:
     """Train a model with codes; then measure control, repetition and attribution."""
-    rules = {"paper": paper, "sign_aware": sign_aware, "by_length": by_length}
-    with standing_in({codes.coded_chunks: coded_chunks, codes.window: window}):
+    rules = {name: getattr(student, name) for name in ("paper", "sign_aware", "by_length")}
+    with standing_in(student, codes.coded_chunks, codes.window):
         model = _train(seed)
         repeats = {
             f"{name}{f', logits {shift:+g}' * bool(shift)}": {
@@ -46,7 +36,7 @@ def run(
             for name, rule in rules.items()
             for shift in (0.0, SHIFT)
         }
-        control, attribution = _control(model, seed), _attribution(model, posterior)
+        control, attribution = _control(model, seed), _attribution(model, student.posterior)
     return Findings(
         f"The built-in grammar; a window of {SETUP.window} tokens; seed {seed}.",
         {
@@ -54,7 +44,7 @@ def run(
             "Repeated 4-grams in greedy text, %": table(repeats),
             "The posterior of a document's true topic, % on average": table(attribution),
         },
-        picture(functools.partial(_draw_repeats, repeats)),
+        picture(_draw_repeats, repeats),
     )
 
 
@@ -107,7 +97,7 @@ def _attribution(model: CTRL, posterior: Callable) -> dict:
     return rows
 
 
-def _draw_repeats(repeats: dict, axes: Axes) -> None:
+def _draw_repeats(axes: Axes, repeats: dict) -> None:
     thetas = [f"{theta:g}" for theta in THETAS]  # evenly spaced
     for index, (name, row) in enumerate(repeats.items()):
         line = "x--" if index % 2 else "o-"  # a rule, and then its shifted twin

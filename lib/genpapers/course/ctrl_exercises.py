@@ -6,8 +6,17 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from genpapers.course.exercise import SIZES, Assignment, Case, Exercise
-from genpapers.course.inputs import distributions, logs, masks, numbers, rows_for
+from genpapers.course.exercise import (
+    SIZES,
+    Assignment,
+    Case,
+    Exercise,
+    distributions,
+    logs,
+    masks,
+    numbers,
+    rows_for,
+)
 from genpapers.ctrl import codes, model, penalty
 from genpapers.search.steps import LEFT_PAD
 

@@ -1,18 +1,23 @@
 """What does each way of choosing cost and buy? A translator and a headline writer."""
 
-import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
+from types import SimpleNamespace
 
 import torch
 from matplotlib.axes import Axes
 from torch import Tensor
 
-from genpapers.course import translation
 from genpapers.course.checks import seed_everything
-from genpapers.course.findings import Findings, percent, picture, table
-from genpapers.course.substitution import standing_in
+from genpapers.course.experiment import (
+    Findings,
+    GrammarTranslation,
+    percent,
+    picture,
+    standing_in,
+    table,
+)
 from genpapers.decoding import Recurrent, Strategy, System, pointer
 from genpapers.decoding.pointer import ExtendedVocabulary, PointerGenerator, Summariser
 from genpapers.decoding.profiles import SETUPS
@@ -30,43 +35,36 @@ HOT = 2.0
 RIGHT, VARIETY = "right, %", "different right translations of a sentence"
 
 
-def run(
-    *,
-    temperature: Callable,
-    draw: Callable,
-    top_k: Callable,
-    coverage_loss: Callable,
-    mix: Callable,
-    nucleus: Callable,
-    beam_step: Callable,
-    seed: int = 1,
-) -> Findings:
+def run(student: SimpleNamespace, seed: int) -> Findings:
     """Decode one translator in several ways; then train headline writers that can copy, or not."""
-    task = translation.load(TRANSLATION.vocabulary)
+    grammar = GrammarTranslation(TRANSLATION.vocabulary)
     seed_everything(seed)
-    model = Recurrent(len(task.data.tokenizer), TRANSLATION.shape)
-    fit(model, task.data, SCHEDULE, seed=seed, label="training the translator")
-    sources, generator = list(task.sources[:SENTENCES]), torch.Generator().manual_seed(seed)
+    model = Recurrent(len(grammar.data.tokenizer), TRANSLATION.shape)
+    fit(model, grammar.data, SCHEDULE, seed=seed, label="training the translator")
+    sources, generator = list(grammar.sources[:SENTENCES]), torch.Generator().manual_seed(seed)
 
     @torch.no_grad()
     def sample(t: float, cut: Callable = lambda u, _: u, setting: float = 0) -> dict[str, float]:
         def choose(logits: Tensor) -> Tensor:
-            return draw(cut(temperature(logits, t), setting).softmax(-1).float(), generator)
+            logits = cut(student.temperature(logits, t), setting)
+            return student.draw(logits.softmax(-1).float(), generator)
 
         outputs = extend(*start(model, sources * DRAWS), None, choose)
         return _scores(
-            task, [outputs[at : at + SENTENCES] for at in range(0, len(outputs), SENTENCES)]
+            grammar, [outputs[at : at + SENTENCES] for at in range(0, len(outputs), SENTENCES)]
         )
 
-    with standing_in({beam.beam_step: beam_step}):
+    with standing_in(student, beam.beam_step):
         searched = System(model, Strategy(beam=BEAM)).decode(sources)
-    with standing_in({pointer.mix: mix, pointer.coverage_loss: coverage_loss}):
+    with standing_in(student, pointer.mix, pointer.coverage_loss):
         headlines = _write_headlines(seed)
-    searches = {"greedy": sample(0.0), f"beam of {BEAM}": _scores(task, [searched])}
+    searches = {"greedy": sample(0.0), f"beam of {BEAM}": _scores(grammar, [searched])}
     families = {
         "temperature": {f"t = {t:g}": sample(t) for t in (0.5, 1.0, 1.5, HOT)},
-        f"top-k, at t = {HOT:g}": {f"k = {k}": sample(HOT, top_k, k) for k in (2, 3, 10)},
-        f"nucleus, at t = {HOT:g}": {f"p = {p}": sample(HOT, nucleus, p) for p in (0.5, 0.7, 0.9)},
+        f"top-k, at t = {HOT:g}": {f"k = {k}": sample(HOT, student.top_k, k) for k in (2, 3, 10)},
+        f"nucleus, at t = {HOT:g}": {
+            f"p = {p}": sample(HOT, student.nucleus, p) for p in (0.5, 0.7, 0.9)
+        },
     }
     rows = searches | {
         f"{family}: {setting}": scores
@@ -79,13 +77,13 @@ def run(
             "Translations by one model": table(rows),
             "Headlines, which should start with the sentence's town": table(headlines, decimals=2),
         },
-        picture(functools.partial(_draw_trade, {"search": searches} | families)),
+        picture(_draw_trade, {"search": searches} | families),
     )
 
 
-def _scores(task: translation.Grammar, rounds: list[list[list[int]]]) -> dict[str, float]:
+def _scores(grammar: GrammarTranslation, rounds: list[list[list[int]]]) -> dict[str, float]:
     """Score some rounds of outputs, in each of which every sentence is translated once."""
-    right = [task.right(outputs) for outputs in rounds]
+    right = [grammar.right(outputs) for outputs in rounds]
     different = {
         (row, tuple(output))
         for outputs, flags in zip(rounds, right, strict=True)
@@ -122,7 +120,7 @@ def _write_headlines(seed: int) -> dict:
     return rows
 
 
-def _draw_trade(families: dict, axes: Axes) -> None:
+def _draw_trade(axes: Axes, families: dict) -> None:
     for family, rows in families.items():
         bars = axes.barh(list(rows), [row[RIGHT] for row in rows.values()], label=family)
         axes.bar_label(bars, [f"{row[VARIETY]:.1f}" for row in rows.values()], padding=3)

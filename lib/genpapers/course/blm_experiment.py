@@ -1,10 +1,10 @@
 """How good is the bound, and how many orders does a perplexity need? One small BLM."""
 
-import functools
 import math
 import random
 from collections.abc import Callable
 from dataclasses import replace
+from types import SimpleNamespace
 
 import torch
 from matplotlib.axes import Axes
@@ -14,8 +14,7 @@ from genpapers.blm.model import BLM
 from genpapers.blm.profiles import SETUPS
 from genpapers.blm.search import fill
 from genpapers.course.checks import seed_everything
-from genpapers.course.findings import Findings, picture, table
-from genpapers.course.substitution import standing_in
+from genpapers.course.experiment import Findings, picture, standing_in, table
 from genpapers.text.batches import Data
 from genpapers.text.words import Words
 from genpapers.training import fit
@@ -27,29 +26,15 @@ ORDERS = (1, 3, 10, 30, 100, 300, 1000)
 DRAWN = 30_000  # orders of each sentence, which each estimate splits into groups of m
 
 
-def run(
-    *,
-    template: Callable,
-    monte_carlo: Callable,
-    hidden_beside: Callable,
-    hide_at_random: Callable,
-    bound_loss: Callable,
-    collapse: Callable,
-    sum_orders: Callable,
-    seed: int = 1,
-) -> Findings:
+def run(student: SimpleNamespace, seed: int) -> Findings:
     """Train a BLM, measure its perplexity exactly and by estimates, and fill some blanks."""
-    answers: dict[Callable, Callable] = {
-        canvas.collapse: collapse,
-        canvas.hidden_beside: hidden_beside,
-        canvas.hide_at_random: hide_at_random,
-        likelihood.bound_loss: bound_loss,
-    }
     text = BENCHMARK.text.load()
     short = sorted(text.ids["test"], key=len)[:SENTENCES]  # few enough canvases to list them all
     seed_everything(seed)
     model = BLM(len(text.words), BENCHMARK.size)
-    with standing_in(answers):
+    with standing_in(
+        student, canvas.collapse, canvas.hidden_beside, canvas.hide_at_random, likelihood.bound_loss
+    ):
         fit(model, Data([text.ids["train"]]), SCHEDULE, seed=seed, label="training BLM")
         lattices = [likelihood.Lattice(model, torch.tensor(ids)) for ids in short]
 
@@ -58,24 +43,28 @@ def run(
 
     drawn = [(each.trajectories(torch.rand(DRAWN, each.n).argsort(1)), each.n) for each in lattices]
     estimates = {
-        m: perplexity([float(monte_carlo(scores.view(-1, m), n).mean()) for scores, n in drawn])
+        m: perplexity(
+            [float(student.monte_carlo(scores.view(-1, m), n).mean()) for scores, n in drawn]
+        )
         for m in ORDERS
     }
     limits = {
         "the bound": perplexity([each.bound() for each in lattices]),
-        "exact": perplexity([float(sum_orders(each.actions)) for each in lattices]),
+        "exact": perplexity([float(student.sum_orders(each.actions)) for each in lattices]),
     }
     rows = {
         "the bound": limits["the bound"],
         **{f"m = {m}": p for m, p in estimates.items()},
-    } | limits
+        "exact": limits["exact"],
+    }
+    filled = _fill(model, text.words, text.ids["test"], student.template, seed)
     return Findings(
         f"The built-in grammar; its {SENTENCES} shortest test sentences; seed {seed}.",
         {
             "One model's perplexity": table({k: {"perplexity": p} for k, p in rows.items()}, 3),
-            "Blanks filled": table(_fill(model, text.words, text.ids["test"], template, seed)),
+            "Blanks filled": table(filled),
         },
-        picture(functools.partial(_draw_estimates, estimates, limits)),
+        picture(_draw_estimates, estimates, limits),
     )
 
 
@@ -95,7 +84,7 @@ def _fill(model: BLM, words: Words, test: list[list[int]], template: Callable, s
     return rows
 
 
-def _draw_estimates(estimates: dict[int, float], limits: dict[str, float], axes: Axes) -> None:
+def _draw_estimates(axes: Axes, estimates: dict[int, float], limits: dict[str, float]) -> None:
     axes.semilogx(list(estimates), list(estimates.values()), marker="o", label="the estimate")
     for (name, value), line in zip(limits.items(), (":", "--"), strict=True):
         axes.plot([ORDERS[0], ORDERS[-1]], [value, value], line, label=name)

@@ -1,1 +1,0 @@
-"""The assignment on BLM: canvases, the bound, and the sum over orders."""

@@ -1,1 +1,0 @@
-"""The assignment on CTRL: codes, penalties and attribution."""

@@ -1,1 +1,0 @@
-"""The assignment on GLAT: glancing, its loss, and CTC."""
