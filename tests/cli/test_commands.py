@@ -93,7 +93,7 @@ def test_plain_papermill_refuses_a_misspelt_parameter(tmp_path):
 
 def test_each_paper_gets_its_own_parameters_and_experiments():
     given = {"experiments": "glat_ratio,blm_infilling", "ratios": "0.25", "epochs": "1"}
-    assert [(paper.name, own) for paper, own in papers.share_out(papers.PAPERS, given)] == [
+    assert [(paper.name, share) for paper, share in papers.share_out(papers.PAPERS, given)] == [
         ("glat", {"experiments": ["glat_ratio"], "ratios": "0.25", "epochs": "1"}),
         ("blm", {"experiments": ["blm_infilling"], "epochs": "1"}),
     ]

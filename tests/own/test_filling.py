@@ -15,8 +15,8 @@ from genpapers.blm.likelihood import Lattice
 from genpapers.blm.model import BLM
 from genpapers.datasets import grammar
 from genpapers.errors import UserError
-from genpapers.own.blanks import OPEN, CountingBLM
-from genpapers.own.template import Template, fillers, pieces
+from genpapers.own.infiller import CountingBLM
+from genpapers.own.template import OPEN, Template, fillers, pieces
 from genpapers.own.units import Units, split
 from genpapers.text.special import FIRST_WORD, UNK
 from helpers import TINY, VOCABULARY, scramble

@@ -14,7 +14,7 @@ from genpapers.backend import checkpoint
 from genpapers.ctrl.penalty import RULES, Penalty
 from genpapers.datasets import grammar
 from genpapers.errors import UserError
-from genpapers.own.writer_training import Chunks
+from genpapers.own.writer import Chunks
 from genpapers.search.strategy import RESHAPING, Strategy
 
 ONCE = own.Options(size="tiny", device="cpu", epochs=1)
@@ -98,12 +98,12 @@ def test_every_decoder_and_rule_is_an_option(writer, model, command):
 def test_chunks_are_whole_and_leave_no_token_out(lengths, window):
     counter, chunks = itertools.count(1), Chunks(window, end=0)
     texts = [list(itertools.islice(counter, length)) for length in lengths]
-    found = [*(chunk for text in texts for chunk in chunks.add(text)), *chunks.rest()]
-    assert {len(chunk) for chunk in found} == {window}
-    assert set().union(*found) - {0} == set(range(1, sum(lengths) + 1))
+    rows = [*(chunk for text in texts for chunk in chunks.add(text)), *chunks.rest()]
+    assert {len(chunk) for chunk in rows} == {window}
+    assert set().union(*rows) - {0} == set(range(1, sum(lengths) + 1))
     stream = [0, *(token for text in texts for token in (*text, 0)), 1]
     neighbours = set(itertools.pairwise(stream))
-    assert all(neighbours.issuperset(itertools.pairwise(chunk)) for chunk in found)
+    assert all(neighbours.issuperset(itertools.pairwise(chunk)) for chunk in rows)
 
 
 def test_an_unknown_penalty_is_refused_with_the_known_ones(writer, command):

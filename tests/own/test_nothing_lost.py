@@ -17,7 +17,7 @@ from genpapers import own
 from genpapers.backend import checkpoint, monitor
 from genpapers.errors import UserError
 from genpapers.own import folder
-from genpapers.own.infiller_training import Infilling
+from genpapers.own.infiller import OpenVocabulary
 from helpers_torchrun import torchrun
 
 BRIEF = own.Options(size="tiny", device="cpu", epochs=1)  # three steps
@@ -96,7 +96,7 @@ def test_a_killed_process_holds_its_folder_no_longer_and_is_resumed(files, tmp_p
     script = (
         "import sys, time\n"
         "from genpapers import own\n"
-        "from genpapers.training import checkpoint, loop\n"
+        "from genpapers.backend import checkpoint, monitor\n"
         "monitor.CHECKPOINT_SECONDS, save = 0, checkpoint.save\n"
         "checkpoint.save = lambda *state: (save(*state), time.sleep(600))\n"
         "own.train_infiller(*sys.argv[1:], own.Options(size='tiny', device='cpu', epochs=1))"
@@ -141,14 +141,14 @@ def test_texts_come_from_a_column_and_any_folder_name_will_do(files, tmp_path, c
 def test_nan_keeps_the_old_model_and_the_last_good_state(train, tmp_path, monkeypatch, messages):
     train(tmp_path / "whole")
     train(out := tmp_path / "model", seed=2)
-    old, loss = weights(out), Infilling.loss
+    old, loss = weights(out), OpenVocabulary.loss
 
-    def poisoned(task, model, tokens, progress):
+    def poisoned(model, tokens, progress):
         factor = math.nan if model.training and progress > 0.4 else 1
-        return {"loss": loss(task, model, tokens, progress)["loss"] * factor}
+        return {"loss": loss(model, tokens)["loss"] * factor}
 
     with monkeypatch.context() as patch:
-        patch.setattr(Infilling, "loss", poisoned)
+        patch.setattr(OpenVocabulary, "loss", poisoned)
         with pytest.raises(UserError, match=r"is nan.*last good state"):
             train(out, overwrite=True)
     [state] = out.glob("unfinished/*")

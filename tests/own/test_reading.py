@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from genpapers.errors import UserError
 from genpapers.own import corpus, examples, lines
-from genpapers.own.corpus import Corpus
+from genpapers.own.corpus import SpooledCorpus
 from genpapers.own.examples import Skipped
 from genpapers.text.subwords import normalise
 
@@ -57,8 +57,8 @@ def joined(texts):
     return "".join(f"{text}\n" for text in texts)
 
 
-def texts_of(found):
-    return [texts for _, texts in found]
+def texts_of(numbered):
+    return [texts for _, texts in numbered]
 
 
 def aligned(source, target, skipped=None):
@@ -295,8 +295,8 @@ def test_a_model_is_no_code(code_file, save, tmp_path):
 
 
 def split(rows, coded=False):
-    found = Corpus(enumerate(rows), io.BytesIO(), coded=coded, hold_out=True)
-    return texts_of(found.training()), texts_of(found.held_out())
+    spooled = SpooledCorpus(enumerate(rows), io.BytesIO(), coded=coded, hold_out=True)
+    return texts_of(spooled.training()), texts_of(spooled.held_out())
 
 
 @pytest.mark.parametrize(("count", "held"), [(5, 0), (200, 10), (25_000, corpus.HELD_OUT)])

@@ -12,15 +12,16 @@ import pytest
 from genpapers import own
 from genpapers.datasets import grammar
 from genpapers.errors import UserError
-from genpapers.own import streams, translator_training
-from genpapers.own.subwords import learn_subwords
+from genpapers.own.lines import answer_lines
+from genpapers.own.translator import METHODS
+from genpapers.own.units import learn_subwords
 
 ONCE = own.Options(size="tiny", device="cpu", epochs=1)
 UNSEEN = grammar.sample(1540, seed=3)[1500:]
 
 
 def test_a_moved_folder_translates_new_sentences_in_their_order(translator, tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "BLOCK_LINES", 16)
+    monkeypatch.setattr("genpapers.own.lines.BLOCK_LINES", 16)
     (tmp_path / "moved").mkdir()
     shutil.copy(translator / "model.safetensors", tmp_path / "moved")
     model = own.Translator(tmp_path / "moved")
@@ -35,7 +36,7 @@ def test_a_moved_folder_translates_new_sentences_in_their_order(translator, tmp_
     assert model.report["validation"]["bleu"] > 60
 
 
-@pytest.mark.parametrize("method", list(translator_training.METHODS)[1:])
+@pytest.mark.parametrize("method", list(METHODS)[1:])
 def test_every_method_trains_and_keeps_the_line_count(method, files, tmp_path, command):
     pair = ["--source", files / "few/en", "--target", files / "few/de"]
     settings = ["--method", method, "--size", "tiny", "--epochs", 1, "--out", tmp_path]
@@ -114,7 +115,7 @@ def test_lines_that_are_waiting_share_a_block_and_none_waits_for_the_next():
         blocks.append(block)
         return block
 
-    stream = streams.answers(slowly(), str.upper, answer, "", live=True)
+    stream = answer_lines(slowly(), str.upper, answer, "", live=True)
     waiting.put("a")
     assert next(stream) == "A"
     for line in ("b", "c", "d", None):
@@ -125,7 +126,7 @@ def test_lines_that_are_waiting_share_a_block_and_none_waits_for_the_next():
 
 
 def test_no_line_is_tokenised_in_the_thread_that_reads_ahead():
-    threads = streams.answers(["a", "b"], lambda _: threading.current_thread(), list, "", live=True)
+    threads = answer_lines(["a", "b"], lambda _: threading.current_thread(), list, "", live=True)
     assert list(threads) == [threading.current_thread()] * 2
 
 

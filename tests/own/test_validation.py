@@ -10,7 +10,7 @@ from genpapers import own
 from genpapers.metrics.bleu import bleu_and_chrf
 from genpapers.models.causal import LanguageModel
 from genpapers.models.transformer import Size
-from genpapers.own import folder, validation
+from genpapers.own import corpus, folder
 from genpapers.own.examples import Skipped
 from genpapers.text.special import EOS
 from genpapers.text.subwords import Subwords
@@ -29,10 +29,11 @@ def test_perplexity_is_of_each_token_once(files, tmp_path):
     table = write(tmp_path / "valid", ["code\ttext", *map("\t".join, valid)])
     report = own.train_ctrl(files / "few/coded.csv", tmp_path / "m", ONCE, valid=table)
 
-    weights, vocabulary, settings = folder.load(tmp_path / "m", "ctrl")
+    saved = folder.load(tmp_path / "m", "ctrl")
+    vocabulary, settings = saved.vocabulary, saved.settings
     first_code, codes = settings["first_code"], settings["codes"]
     model = LanguageModel(first_code + len(codes), Size(**settings["size"])).eval()
-    model.load_state_dict(weights)
+    model.load_state_dict(saved.weights)
     scores = []
     for code, text in valid:
         tokens = [EOS, *Subwords(vocabulary).encode([text])[0], EOS]
@@ -59,10 +60,10 @@ def test_codes_are_counted_and_two_spellings_are_pointed_out(tmp_path, messages)
 
 
 def test_a_long_validation_file_loses_no_code(monkeypatch):
-    monkeypatch.setattr(validation, "MAX_VALIDATION", 2)
+    monkeypatch.setattr(corpus, "MAX_VALIDATION", 2)
     examples = list(enumerate(zip("aaabb", "vwxyz", strict=True)))
-    assert [number for number, _ in validation.distinct(examples, True, Skipped())] == [0, 1, 3]
-    assert len(validation.distinct(examples, False, Skipped())) == 2
+    assert [number for number, _ in corpus.distinct(examples, True, Skipped())] == [0, 1, 3]
+    assert len(corpus.distinct(examples, False, Skipped())) == 2
 
 
 def test_unknown_tokens_and_an_overlap_are_reported(tmp_path, messages):
@@ -89,7 +90,7 @@ def test_ctc_keeps_the_penalty_with_the_best_chrf(files, tmp_path, monkeypatch):
     monkeypatch.setattr("genpapers.metrics.bleu.bleu_and_chrf", lambda *_: next(scores))
     pair = files / "few/en", files / "few/de"
     assert own.train_translator(pair, tmp_path, ONCE, method="ctc")["validation"]["chrf"] == 9
-    assert folder.load(tmp_path, "translator")[2]["blank_penalty"] == 1.0
+    assert folder.load(tmp_path, "translator").settings["blank_penalty"] == 1.0
 
 
 @pytest.mark.parametrize(("method", "skipped"), [("glat", 2), ("mask-predict", 2), ("at", 0)])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from genpapers.cli import notebooks, scorecard
+from genpapers.cli import notebooks
 from genpapers.cli.papers import PAPERS
 from genpapers.files import DATA, REFERENCE
 from genpapers.report.scorecard import MARKS, page
@@ -23,7 +23,7 @@ def load(experiment):
 
 
 def committed():
-    return scorecard.PAGE.read_text("utf-8")
+    return notebooks.SCORECARD.read_text("utf-8")
 
 
 def section(text, heading):
@@ -32,7 +32,7 @@ def section(text, heading):
 
 
 def test_the_committed_page_is_what_the_records_give():
-    assert committed() == scorecard.page(), "run `./run_all.sh reference`"
+    assert committed() == notebooks.scorecard_page(), "run `./run_all.sh reference`"
 
 
 @pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.name)
@@ -89,7 +89,7 @@ def test_every_link_leads_to_a_file_and_a_heading():
     links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", committed())
     assert len(links) > 57
     for file, anchor in set(links):
-        text = (scorecard.PAGE.parent / (file or scorecard.PAGE.name)).read_text("utf-8")
+        text = (notebooks.SCORECARD.parent / (file or notebooks.SCORECARD.name)).read_text("utf-8")
         headings = re.findall(r"^#+ (.+)", text.lower(), re.MULTILINE)
         assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings]
 
@@ -97,17 +97,17 @@ def test_every_link_leads_to_a_file_and_a_heading():
 @pytest.fixture
 def elsewhere(tmp_path, monkeypatch):
     """A results folder, and a manual that is not the real one."""
-    monkeypatch.setattr(scorecard, "PAGE", tmp_path / "docs" / "replication.md")
+    monkeypatch.setattr(notebooks, "SCORECARD", tmp_path / "docs" / "replication.md")
     (tmp_path / "out").mkdir()
     return tmp_path / "out"
 
 
 def test_only_the_references_own_folder_rewrites_the_manual(elsewhere):
-    scorecard.write(elsewhere)
+    notebooks.write_scorecard(elsewhere)
     copy = (elsewhere / "replication.md").read_text("utf-8")
-    assert not scorecard.PAGE.exists()
+    assert not notebooks.SCORECARD.exists()
     assert not re.search(r"\]\([^#]", copy)
-    scorecard.write(REFERENCE)
+    notebooks.write_scorecard(REFERENCE)
     assert section(committed(), "GLAT 7") == section(copy, "GLAT 7") != ""
 
 
@@ -123,6 +123,6 @@ def test_only_the_references_own_folder_rewrites_the_manual(elsewhere):
 def test_only_a_whole_reference_run_writes_the_page(given, papers, pages, tmp_path, monkeypatch):
     written = []
     monkeypatch.setattr(notebooks, "_execute", lambda *_: None)
-    monkeypatch.setattr(scorecard, "write", written.append)
+    monkeypatch.setattr(notebooks, "write_scorecard", written.append)
     notebooks.execute_all([(paper, given | {"out": tmp_path}) for paper in PAPERS[-papers:]])
     assert written == [tmp_path] * pages

@@ -20,8 +20,8 @@ from genpapers.backend.device import Hardware
 from genpapers.blm import profiles as blm
 from genpapers.blm.model import BLM
 from genpapers.cli import papers
-from genpapers.cli.experiments import compute
 from genpapers.cli.main import main
+from genpapers.cli.papers import compute
 from genpapers.ctrl import profiles as ctrl
 from genpapers.datasets import grammar, parallel, supplied
 from genpapers.datasets.coded import supplied as coded_files

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from genpapers.backend import downloads
-from genpapers.cli.fetch import fetch_corpora
+from genpapers.cli.main import fetch_corpora
 from genpapers.datasets import corpora, parallel
 from genpapers.errors import UserError
 

@@ -9,7 +9,7 @@ from huggingface_hub import constants
 from genpapers.backend import downloads, hub
 from genpapers.backend.device import choose
 from genpapers.blm.baselines.bert import ConditionalBert
-from genpapers.cli.fetch import fetch_models
+from genpapers.cli.main import fetch_models
 from genpapers.errors import UserError
 from genpapers.runs import fingerprint
 from genpapers.runs.pretrained import Pretrained

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it is called, so that `--help` is quick."""
 
+import logging
 import os
 import sys
 from pathlib import Path
@@ -30,6 +31,8 @@ WITH_PARAMETERS: dict[str, Any] = {
     "epilog": "Set a parameter, such as epochs, seeds, device or force, with -p NAME VALUE.",
 }
 
+log = logging.getLogger(__name__)
+
 
 @app.command(**WITH_PARAMETERS)
 def run(
@@ -57,7 +60,7 @@ def experiment(
     jobs: Annotated[int, typer.Option(min=1, help="Processes that share the device.")] = 1,
 ) -> None:
     """Compute records without Jupyter, and print their paths. Runs under torchrun too."""
-    from genpapers.cli.experiments import compute
+    from genpapers.cli.papers import compute
 
     for path in compute(*_parameters(names, profile, everything, out), jobs):
         print(path, flush=True)
@@ -74,8 +77,6 @@ def fetch(
     ] = None,
 ) -> None:
     """Download the corpora and GPT-2 into DIR, for a machine that is offline."""
-    from genpapers.cli.fetch import fetch_corpora, fetch_models
-
     if corpus or not model:
         fetch_corpora(folder, corpus or [])
     if model or not corpus:
@@ -96,6 +97,31 @@ def publish(
     if folder is not None:
         adopt(folder, "quick" if quick else "main")
     print(redraw() / "index.html")
+
+
+def fetch_corpora(folder: Path, names: list[str]) -> None:
+    """Put these corpora, or all, into `folder`. Files that are already right are kept."""
+    from genpapers.datasets import corpora
+
+    files = {corpus: corpora.checksums(corpus) for corpus in names or corpora.registry()}
+    for corpus, checksums in files.items():
+        for name in checksums:
+            corpora.download(folder, corpus, name)
+        log.info("%s is complete. Licence: %s", corpus, corpora.registry()[corpus]["licence"])
+
+
+def fetch_models(folder: Path, names: list[str]) -> None:
+    """Put these models, or those that `quick` and `full` use, into `folder/models`."""
+    from genpapers.backend import hub
+    from genpapers.text import pretrained
+
+    if unknown := [name for name in names if name not in pretrained.MODELS]:
+        raise UserError(
+            f"Unknown model {unknown[0]!r}. Choose from: {', '.join(pretrained.MODELS)}."
+        )
+    for name in names or [name for name in pretrained.MODELS if name != pretrained.GPT2_LARGE]:
+        hub.download(name, folder / "models" / name)
+        log.info("%s is complete", name)
 
 
 def _parameters(

@@ -1,5 +1,6 @@
-"""Running one notebook through papermill."""
+"""Running notebooks through papermill, and writing the scorecard of a reference run."""
 
+import functools
 import logging
 import sys
 import tempfile
@@ -16,17 +17,19 @@ from nbformat import NotebookNode
 from traitlets.config import Config
 
 from genpapers.backend import distributed
-from genpapers.cli import papers, scorecard
+from genpapers.cli import papers
 from genpapers.errors import UserError
-from genpapers.files import NOTEBOOKS
-from genpapers.report import summary
-from genpapers.runs import written
+from genpapers.files import IN_CHECKOUT, NOTEBOOKS, REFERENCE, ROOT, write_atomically
+from genpapers.report import scorecard, summary
+from genpapers.runs import records, written
 from genpapers.runs.experiment import Paper
 from genpapers.runs.folder import find_folder
 from genpapers.runs.run import Run
 
 # nbconvert sets the code that a cell displays in the font of the prose.
 CODE_STYLE = "<style>.jp-OutputArea-output .highlight pre{font:13px/1.3 monospace}</style>"
+
+SCORECARD = ROOT / "docs" / "replication.md"
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +55,7 @@ def prepare(shares: list[tuple[Paper, dict[str, Any]]]) -> list[Run]:
         folder = find_folder(paper.name, parameters)
         written.check(folder, _file_names(paper))
         if _needs_scorecard(shares):
-            written.check(folder, [scorecard.PAGE.name])
+            written.check(folder, [SCORECARD.name])
         summary.check(folder)
     return papers.start(shares)
 
@@ -62,7 +65,7 @@ def execute_all(shares: list[tuple[Paper, dict[str, Any]]]) -> list[Path]:
     prepare(shares)
     folders = [execute(*share) for share in shares]
     if _needs_scorecard(shares):
-        scorecard.write(folders[0])
+        write_scorecard(folders[0])
     return list(dict.fromkeys(folders))
 
 
@@ -137,3 +140,17 @@ def _papermill(paper: Paper, given: dict[str, Any], draft: Path) -> NotebookNode
         # The kernel logs its own shutdown as an error.
         extra_arguments=["--log-level=CRITICAL"],
     )
+
+
+def scorecard_page(in_manual: bool = True) -> str:
+    """Return the scorecard of the committed records."""
+    load = functools.cache(lambda experiment: records.load(records.path(REFERENCE, experiment)))
+    return scorecard.page(papers.PAPERS, load, in_manual)
+
+
+def write_scorecard(folder: Path) -> None:
+    """Rewrite the manual's scorecard for the reference's folder; any other folder gets a copy."""
+    if IN_CHECKOUT and folder.resolve() == REFERENCE.resolve():
+        write_atomically(SCORECARD, scorecard_page().encode())
+    else:
+        written.write(folder, SCORECARD.name, scorecard_page(in_manual=False).encode())

@@ -1,6 +1,7 @@
 """The commands for your own text: train, translate, fill and generate."""
 
 import dataclasses
+import inspect
 import io
 import json
 import os
@@ -19,17 +20,9 @@ train = typer.Typer(help="Train a model on your own text.", no_args_is_help=True
 app.add_typer(train, name="train")
 
 Out = Annotated[str, Option(metavar="MODEL", help="The folder for the model.")]
-Epochs = Annotated[int | None, Option(help="[default: as many as take a few minutes]")]
-ModelSize = Annotated[str, Option(help="tiny for a trial, small for a laptop, large for a GPU.")]
-Rate = Annotated[float | None, Option(help="The peak learning rate.")]
-BatchTokens = Annotated[int | None, Option(help="Tokens in a batch, over all processes.")]
-Vocabulary = Annotated[int | None, Option(help="The most subwords, words or characters.")]
-Accumulate = Annotated[int, Option(help="Compute each batch in so many parts.")]
 Seed = Annotated[int, Option(help="For all that is random.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
-Precision = Annotated[str, Option(help="auto, float32 or bfloat16.")]
 Encoding = Annotated[str, Option(help="Of files without a byte-order mark.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace a finished model.")]
 Valid = Annotated[str | None, Option(metavar="F", help="Validate on this. [default: a split]")]
 Columns = Annotated[
     tuple[str, str], Option(metavar="NAME NAME", help="Of a table; or their numbers.")
@@ -41,9 +34,38 @@ Model = Annotated[str, Argument(metavar="MODEL", help="A folder that `train` mad
 Input = Annotated[str, Argument(metavar="[F]", help="[default: stdin]", show_default=False)]
 
 
-@train.command()
+def _shared_options(
+    epochs: Annotated[int | None, Option(help="[default: as many as take a few minutes]")] = None,
+    size: Annotated[
+        str, Option(help="tiny for a trial, small for a laptop, large for a GPU.")
+    ] = "small",
+    rate: Annotated[float | None, Option(help="The peak learning rate.")] = None,
+    batch_tokens: Annotated[
+        int | None, Option(help="Tokens in a batch, over all processes.")
+    ] = None,
+    vocabulary: Annotated[
+        int | None, Option(help="The most subwords, words or characters.")
+    ] = None,
+    accumulate: Annotated[int, Option(help="Compute each batch in so many parts.")] = 1,
+    seed: Seed = 1,
+    device: Device = "auto",
+    precision: Annotated[str, Option(help="auto, float32 or bfloat16.")] = "auto",
+    encoding: Encoding = "utf-8",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a finished model.")] = False,
+) -> None:
+    """Declare the options that every training takes. They are the fields of `own.Options`."""
+
+
+def _training_command(command: Any) -> Any:
+    """Add a command to `train`. Typer reads its signature, with `**shared` spelt out."""
+    *particular, _ = inspect.signature(command).parameters.values()
+    shared = inspect.signature(_shared_options).parameters.values()
+    command.__signature__ = inspect.Signature([*particular, *shared])
+    return train.command()(command)
+
+
+@_training_command
 def translator(
-    context: typer.Context,
     out: Out,
     table: Annotated[str | None, Argument(metavar="[TABLE]", help="Instead of two files.")] = None,
     source: Annotated[str | None, Option(metavar="F", help="One sentence a line.")] = None,
@@ -53,17 +75,7 @@ def translator(
     valid: Annotated[str | None, Option(metavar="TABLE", help="Validate on this.")] = None,
     valid_source: Annotated[str | None, Option(metavar="F", help="Or on two files.")] = None,
     valid_target: Annotated[str | None, Option(metavar="F")] = None,
-    epochs: Epochs = None,
-    size: ModelSize = "small",
-    rate: Rate = None,
-    batch_tokens: BatchTokens = None,
-    vocabulary: Vocabulary = None,
-    accumulate: Accumulate = 1,
-    seed: Seed = 1,
-    device: Device = "auto",
-    precision: Precision = "auto",
-    encoding: Encoding = "utf-8",
-    overwrite: Overwrite = False,
+    **shared: Any,
 ) -> None:
     """Train a translator on two aligned files, or on one table."""
     files = _pairs(table, source, target, "Give --source F and --target F, or else one table.")
@@ -72,40 +84,28 @@ def translator(
         valid = _pairs(valid, valid_source, valid_target, rule)
     from genpapers.own import train_translator
 
-    _train(context, train_translator, files, method=method, valid=valid, columns=columns)
+    _train(train_translator, files, out, shared, method=method, valid=valid, columns=columns)
 
 
-@train.command()
+@_training_command
 def infiller(
-    context: typer.Context,
     file: Annotated[str, Argument(metavar="F", help="One text a line.")],
     out: Out,
     characters: Annotated[bool, Option("--characters", help="Write letters, not words.")] = False,
     columns: Annotated[str | None, Option(metavar="NAME", help="Of the texts, in a table.")] = None,
     paragraphs: Paragraphs = False,
     valid: Valid = None,
-    epochs: Epochs = None,
-    size: ModelSize = "small",
-    rate: Rate = None,
-    batch_tokens: BatchTokens = None,
-    vocabulary: Vocabulary = None,
-    accumulate: Accumulate = 1,
-    seed: Seed = 1,
-    device: Device = "auto",
-    precision: Precision = "auto",
-    encoding: Encoding = "utf-8",
-    overwrite: Overwrite = False,
+    **shared: Any,
 ) -> None:
     """Train a Blank Language Model, which fills blanks."""
     from genpapers.own import train_infiller
 
     reading = {"columns": columns, "paragraphs": paragraphs}
-    _train(context, train_infiller, file, characters=characters, valid=valid, **reading)
+    _train(train_infiller, file, out, shared, characters=characters, valid=valid, **reading)
 
 
-@train.command()
+@_training_command
 def ctrl(
-    context: typer.Context,
     texts: Annotated[str, Argument(metavar="F", help="A table, or a folder of a folder a code.")],
     out: Out,
     start: Annotated[
@@ -115,23 +115,13 @@ def ctrl(
     code: Annotated[str | None, Option(help="F is plain text, all under this code.")] = None,
     paragraphs: Paragraphs = False,
     valid: Valid = None,
-    epochs: Epochs = None,
-    size: ModelSize = "small",
-    rate: Rate = None,
-    batch_tokens: BatchTokens = None,
-    vocabulary: Vocabulary = None,
-    accumulate: Accumulate = 1,
-    seed: Seed = 1,
-    device: Device = "auto",
-    precision: Precision = "auto",
-    encoding: Encoding = "utf-8",
-    overwrite: Overwrite = False,
+    **shared: Any,
 ) -> None:
     """Train a language model that writes under a control code."""
     from genpapers.own import train_ctrl
 
     reading = {"columns": columns, "paragraphs": paragraphs, "code": code}
-    _train(context, train_ctrl, texts, start=start, valid=valid, **reading)
+    _train(train_ctrl, texts, out, shared, start=start, valid=valid, **reading)
 
 
 @app.command()
@@ -213,7 +203,9 @@ def generate(
     from genpapers.search.strategy import Strategy
 
     rule = RULES[choice("--penalty", penalty, list(RULES))]
-    how = (prompt, tokens, _gather(Strategy, context), Penalty(rule, theta), samples, seed)
+    fields = {field.name for field in dataclasses.fields(Strategy)}  # each is named as its option
+    strategy = Strategy(**{name: context.params[name] for name in fields & context.params.keys()})
+    how = (prompt, tokens, strategy, Penalty(rule, theta), samples, seed)
     writer, drafter = Writer(model, device), Writer(draft, device) if draft else None
     chosen = writer.codes if code is None else (code,)
     for each in chosen:
@@ -229,19 +221,15 @@ def _pairs(table: str | None, source: str | None, target: str | None, rule: str)
     return table or (source, target)
 
 
-def _gather(settings: Any, context: typer.Context) -> Any:
-    """Make a dataclass from the command's options of the same names."""
-    names = {field.name for field in dataclasses.fields(settings)}
-    return settings(**{name: value for name, value in context.params.items() if name in names})
-
-
-def _train(context: typer.Context, function: Callable[..., Any], files: Any, **more: Any) -> None:
+def _train(
+    function: Callable[..., Any], files: Any, out: str, shared: dict[str, Any], **more: Any
+) -> None:
     from genpapers.backend import distributed
     from genpapers.own import Options
 
-    function(files, context.params["out"], _gather(Options, context), **more)
+    function(files, out, Options(**shared), **more)
     if distributed.is_first():
-        _print([context.params["out"]])
+        _print([out])
 
 
 def _source(file: str) -> dict[str, Any]:

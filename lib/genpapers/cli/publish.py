@@ -7,8 +7,7 @@ import jupytext
 import nbformat
 from nbformat import NotebookNode
 
-from genpapers.cli import scorecard
-from genpapers.cli.notebooks import execute, executed_path
+from genpapers.cli.notebooks import execute, executed_path, write_scorecard
 from genpapers.cli.papers import PAPERS
 from genpapers.errors import UserError
 from genpapers.files import IN_CHECKOUT, NOTEBOOKS, REFERENCE, REFERENCES, write_atomically
@@ -51,7 +50,7 @@ def redraw() -> Path:
             execute(
                 paper, {"profile": "reference", "reference": "quick", "out": REFERENCES["quick"]}
             )
-    scorecard.write(REFERENCE)
+    write_scorecard(REFERENCE)
     return REFERENCE
 
 

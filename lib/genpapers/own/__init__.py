@@ -8,14 +8,11 @@
 docs/own-data.md is the manual.
 """
 
-from genpapers.own.infiller import Filled, Infiller
-from genpapers.own.infiller_training import train_infiller
+from genpapers.own.infiller import Filled, Infiller, train_infiller
 from genpapers.own.lines import read_lines
 from genpapers.own.options import Options
-from genpapers.own.translator import Translator
-from genpapers.own.translator_training import train_translator
-from genpapers.own.writer import Writer
-from genpapers.own.writer_training import train_ctrl
+from genpapers.own.translator import Translator, train_translator
+from genpapers.own.writer import Writer, train_ctrl
 
 __all__ = [
     "Filled",

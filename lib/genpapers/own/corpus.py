@@ -10,15 +10,16 @@ from collections.abc import Iterable, Iterator
 from typing import IO
 
 from genpapers.errors import UserError
-from genpapers.own.examples import Example
+from genpapers.own.examples import Example, Skipped
 
 HELD_OUT = 500  # different texts at most, beside one for each code that these leave out,
 ONE_IN = 20  # and at most one in so many
 SAMPLE_CHARACTERS = 10_000_000  # to learn a vocabulary from
 MAX_CODES = 1000
+MAX_VALIDATION = 5000  # examples
 
 
-class Corpus:
+class SpooledCorpus:
     """Reads the examples once into `spool`, a scratch file, so memory does not grow with them.
 
     The texts with the lowest checksums are held out. That is as good as a random choice, does not
@@ -66,7 +67,7 @@ class Corpus:
         return (each for each in self._read() if self._checksum(each[1]) not in self._held_out)
 
     def held_out(self) -> Iterator[Example]:
-        """Yield the others."""
+        """Yield the examples that are kept back for validation, in the file's order."""
         return (each for each in self._read() if self._checksum(each[1]) in self._held_out)
 
     def sample(self) -> list[str]:
@@ -102,3 +103,17 @@ class Corpus:
 
     def _checksum(self, texts: tuple[str, ...]) -> int:
         return zlib.crc32(texts[self._column].encode())
+
+
+def distinct(examples: Iterable[Example], coded: bool, skipped: Skipped) -> list[Example]:
+    """Return the examples to validate on. All are read: aligned files are checked at their end."""
+    kept: dict[tuple[str, ...], Example] = {}
+    codes = set()
+    for number, texts in examples:
+        code = texts[0] if coded else None
+        if len(kept) < MAX_VALIDATION or code not in codes:
+            kept.setdefault(texts, (number, texts))
+            codes.add(code)
+        else:
+            skipped.add(f"coming after the first {MAX_VALIDATION:,}", f"line {number}")
+    return list(kept.values())

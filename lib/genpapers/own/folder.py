@@ -13,11 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from torch import nn
 
 from genpapers.errors import UserError
 from genpapers.files import write_atomically
-from genpapers.own.lines import File
+from genpapers.own.lines import FileName
 from genpapers.training import saving
 
 MODEL, REPORT, UNFINISHED, LOCK = "model.safetensors", "report.json", "unfinished", ".lock"
@@ -75,12 +74,6 @@ def finished_report(folder: Path, key: str) -> dict[str, Any] | None:
     return None
 
 
-def save(folder: Path, model: nn.Module, vocabulary: bytes, settings: dict[str, Any]) -> None:
-    """Write a finished model. `settings` has its `kind`, `key` and `report`, among others."""
-    saving.save(folder / MODEL, model, vocabulary, settings)
-    (folder / REPORT).unlink(missing_ok=True)  # that of the model which was replaced
-
-
 def copy_report(folder: Path, report: dict[str, Any]) -> None:
     """Put the report beside a finished model, which is none the worse if this fails."""
     try:
@@ -90,15 +83,11 @@ def copy_report(folder: Path, report: dict[str, Any]) -> None:
         log.warning("The model is saved, but not its %s: %s", REPORT, error)
 
 
-def model_file(folder: File) -> Path:
-    """Return the path of a folder's model. The file itself may be named too."""
+def load(folder: FileName, kind: str) -> saving.Saved:
+    """Read a folder's model, which must be of this kind. The file itself may be named too."""
     path = Path(folder).expanduser()
-    return path if path.suffix == ".safetensors" and path.is_file() else path / MODEL
-
-
-def load(folder: File, kind: str) -> saving.Saved:
-    """Read a folder's model, which must be of this kind."""
-    path = model_file(folder)
+    if not (path.suffix == ".safetensors" and path.is_file()):
+        path /= MODEL
     if not path.is_file():
         if path.with_name(UNFINISHED).is_dir():
             raise UserError(

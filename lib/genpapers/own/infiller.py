@@ -1,31 +1,118 @@
-"""Filling the blanks of lines with a model that `train_infiller` made."""
+"""A Blank Language Model of a user's words or characters: training it, and filling lines.
 
+BLM knows no lengths, and L-BLM nothing but lengths. Here each learns to take both kinds of blank.
+"""
+
+import functools
 import heapq
 import itertools
+import math
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 
 from genpapers.backend.device import choose
 from genpapers.blm import search
 from genpapers.blm.length_aware import LengthBLM
+from genpapers.blm.model import BLM, Choose
 from genpapers.errors import UserError
 from genpapers.models.packed import fix
 from genpapers.models.transformer import Size
-from genpapers.own import folder, streams
-from genpapers.own.blanks import OPEN, build_model, choose_lengths
-from genpapers.own.lines import File
-from genpapers.own.options import check_range, check_seed
-from genpapers.own.template import Template, fillers, pieces
+from genpapers.own import examples, folder
+from genpapers.own.corpus import SpooledCorpus
+from genpapers.own.examples import Example, Skipped
+from genpapers.own.lines import FileName, answer_lines
+from genpapers.own.options import Options, Recipe, check_range, check_seed
+from genpapers.own.template import OPEN, Template, fillers, pieces
+from genpapers.own.training import Encoded, Trainer, train
 from genpapers.own.units import Units
+from genpapers.search.sampling import draw
+from genpapers.text.special import FIRST_WORD, PAD, UNK
+
+BY_WORDS = {
+    "tiny": Recipe(Size(32, 2, 64, 2, 0), 2000, 2e-2, 1024, tokens=200_000, most_epochs=20),
+    "small": Recipe(Size(128, 2, 256, 4, 0), 6000, 7e-3, 2048, tokens=3_000_000, most_epochs=60),
+    "large": Recipe(Size(256, 4, 512, 6, 0, 0.1), 20_000, 4e-3, 8192, 100_000_000, 100),
+}
+BY_CHARACTERS = {
+    "tiny": Recipe(Size(32, 2, 64, 2, 0), 2000, 2e-2, 1024, tokens=300_000, most_epochs=20),
+    "small": Recipe(Size(128, 2, 256, 2, 0), 6000, 8e-3, 2048, tokens=3_000_000, most_epochs=20),
+    "large": Recipe(Size(256, 4, 512, 6, 0, 0.1), 20_000, 3e-3, 8192, 100_000_000, 40),
+}
+WINDOW_WORDS, WINDOW_CHARACTERS = 128, 64  # a longer text is cut into even pieces
 
 BEAM = 5
 WORDS_PER_BLANK = 10  # the budget, which a piece's blanks share
 MOST = 100  # of beams, alternatives or samples
 
 Filling = tuple[float, list[list[int]]]  # a score, and the tokens in each blank
+
+LENGTHS = range(1, 13)  # that L-BLM tries for an open blank
+USUAL_LENGTH = 4  # of an open blank whose turn has not come
+MADE_UNKNOWN = 0.005  # the share of tokens, so that the model learns to read past an unknown one
+
+
+def train_infiller(
+    file: FileName,
+    out: FileName,
+    options: Options | None = None,
+    *,
+    characters: bool = False,
+    valid: FileName | None = None,
+    paragraphs: bool = False,
+    columns: str | None = None,
+) -> dict[str, Any]:
+    """Train an infiller into the folder `out`, and return its report.
+
+    Args:
+        file: one text a line; or, with `paragraphs`, texts that blank lines separate.
+        characters: write characters rather than words, as for a damaged inscription.
+        valid: texts to validate on. Without them, some of `file` are held out.
+        columns: `file` is a table instead, with the texts in the column of this name or number.
+    """
+    options = options or Options()
+
+    def read(texts: FileName, skipped: Skipped) -> Iterator[Example]:
+        if columns is not None:
+            return examples.rows(texts, [columns], options.encoding, skipped)
+        return examples.texts(texts, options.encoding, paragraphs)
+
+    return train(InfillerTrainer(options.size, characters), read, file, valid, out, options)
+
+
+class InfillerTrainer(Trainer):
+    """Trains BLM on words, or L-BLM on characters, in pieces of up to `window` tokens."""
+
+    kind = "infiller"
+
+    def __init__(self, size: str, characters: bool) -> None:
+        self.recipe = (BY_CHARACTERS if characters else BY_WORDS)[size]
+        self.window = WINDOW_CHARACTERS if characters else WINDOW_WORDS
+        self.settings = {"characters": characters, "window": self.window}
+
+    def learn(self, corpus: SpooledCorpus, entries: int) -> None:
+        self.tokenizer = Units.learn(corpus.sample(), entries, self.settings["characters"])
+
+    def encode(self, examples: Iterable[Example], skipped: Skipped) -> Iterator[Encoded]:
+        for _, (text,) in examples:
+            ids = self.tokenizer.encode(text)
+            count = math.ceil(len(ids) / self.window)
+            cuts = (len(ids) * piece // count for piece in range(count + 1))
+            yield from ((ids[start:stop],) for start, stop in pairwise(cuts))
+
+    def unknown_share(self, rows: Iterable[Sequence[int]]) -> float:
+        unknown = tokens = 0
+        for row in rows:
+            unknown, tokens = unknown + row.count(UNK), tokens + len(row)
+        return unknown / max(tokens, 1)
+
+    def build(self, size: Size) -> BLM:
+        return _build_model(self.tokenizer, size, self.window)
 
 
 class Filled(NamedTuple):
@@ -38,12 +125,12 @@ class Filled(NamedTuple):
 class Infiller:
     """A trained infiller, on any device. `report` says how it was trained."""
 
-    def __init__(self, model: File, device: str = "auto") -> None:
+    def __init__(self, model: FileName, device: str = "auto") -> None:
         hardware = choose(device)
         saved = folder.load(model, "infiller")
         settings = saved.settings
         self._units, self._window = Units(saved.vocabulary), settings["window"]
-        network = build_model(self._units, Size(**settings["size"]), self._window)
+        network = _build_model(self._units, Size(**settings["size"]), self._window)
         self._model = fix(saved.into(network).to(hardware.device))
         self.report = settings["report"]
 
@@ -78,7 +165,9 @@ class Infiller:
     ) -> Iterator[list[Filled]]:
         """Yield each line's `alternatives` as soon as they are ready.
 
-        `name` and `live` are passed to `streams.answers`.
+        Args:
+            name: what an error calls the input.
+            live: answer the lines that have come, without waiting for a whole batch of them.
         """
         check_range("n_best", n_best, 1, MOST)
         check_range("beam", beam, n_best, MOST)
@@ -100,7 +189,7 @@ class Infiller:
                 for template, fillings in zip(templates, by_line, strict=True)
             ]
 
-        return streams.answers(
+        return answer_lines(
             lines, lambda line: Template.parse(line, self._units), answer, name, live
         )
 
@@ -153,3 +242,93 @@ class Infiller:
 
 def _join(parts: Sequence[Filling]) -> Filling:
     return sum(score for score, _ in parts), [tokens for _, blanks in parts for tokens in blanks]
+
+
+def _build_model(units: Units, size: Size, window: int) -> BLM:
+    """Return an untrained infiller."""
+    if units.characters:
+        return CharacterBLM(len(units), size, window)
+    return CountingBLM(len(units), size)
+
+
+@functools.cache
+def splits(size: int) -> list[tuple[int, int]]:
+    """Return the sizes that may remain on the left and the right of a word written in a blank.
+
+    >>> splits(3)
+    [(0, 2), (1, 1), (2, 0)]
+    >>> splits(OPEN) == [(0, 0), (0, OPEN), (OPEN, 0), (OPEN, OPEN)]
+    True
+    """
+    if size < OPEN:
+        return [(left, size - 1 - left) for left in range(size)]
+    owed = sum(divmod(size, OPEN)) - 1  # the fewest words that must follow this one
+    one_side, after_one = (OPEN + max(words - 1, 0) for words in (owed, owed - 1))
+    return [(0, 0)] * (owed == 0) + [(0, one_side), (one_side, 0), (OPEN, after_one)]
+
+
+class OpenVocabulary(BLM):
+    """A BLM that meets a few unknown tokens in training, as it will in the lines that it fills."""
+
+    def loss(self, tokens: Tensor) -> dict[str, Tensor]:
+        if self.training:
+            unknown = torch.rand(tokens.shape, device=tokens.device) < MADE_UNKNOWN
+            tokens = tokens.masked_fill(unknown & (tokens != PAD), UNK)
+        return super().loss(tokens)
+
+
+class CharacterBLM(OpenVocabulary, LengthBLM):
+    """An L-BLM for a user's characters."""
+
+
+class CountingBLM(OpenVocabulary):
+    """A BLM whose search takes only those actions that leave a gap its given number of words."""
+
+    def options(
+        self, states: Tensor, sizes: Tensor, spare: Tensor, choose: Choose
+    ) -> tuple[Tensor, Tensor]:
+        owes = sizes // OPEN + sizes % OPEN > 1  # a word that is owed needs no budget
+        spare = torch.where(sizes < OPEN, 2, spare.maximum(owes.long()))
+        words, scores = super().options(states, sizes, spare, choose)  # (blanks, words, 4)
+        kinds, which = sizes.unique(return_inverse=True)
+        classes = torch.zeros(len(kinds), max(len(splits(k)) for k in kinds.tolist())).long()
+        shares = torch.zeros(classes.shape)
+        for row, size in enumerate(kinds.tolist()):
+            class_of = [2 * (left > 0) + (right > 0) for left, right in splits(size)]
+            counts = Counter(class_of)  # the splits of one class share its probability
+            classes[row, : len(class_of)] = torch.tensor(class_of)
+            shares[row, : len(class_of)] = torch.tensor([1 / counts[each] for each in class_of])
+        classes, shares = (table.to(sizes.device)[which, None] for table in (classes, shares))
+        return words, scores.gather(2, classes.expand(*words.shape, -1)) + shares.log()
+
+    def sides(self, split: int, size: int) -> tuple[int, int]:
+        return splits(size)[split]
+
+
+@torch.inference_mode()
+def choose_lengths(
+    model: LengthBLM, templates: Sequence[Sequence[int]], generator: torch.Generator | None
+) -> list[list[int]]:
+    """Give each open blank a length, from left to right: the likeliest, or else a drawn one.
+
+    L-BLM's own scores take the length as given. So each length is filled greedily, and the texts
+    are compared under the two LSTMs of its first layer, which are language models.
+    """
+    chosen = [list(template) for template in templates]
+    while blanks := {row: ids.index(-OPEN) for row, ids in enumerate(chosen) if -OPEN in ids}:
+        trials = []
+        for row, position in blanks.items():
+            usual = [-USUAL_LENGTH if entry == -OPEN else entry for entry in chosen[row]]
+            trials += [[*usual[:position], -length, *usual[position + 1 :]] for length in LENGTHS]
+        texts = search.fill_best(model, trials)
+        scores = torch.tensor([_spelling(model, text) for text in texts]).view(len(blanks), -1)
+        best = scores.argmax(1) if generator is None else draw(scores.softmax(1), generator)
+        for (row, position), index in zip(blanks.items(), best.tolist(), strict=True):
+            chosen[row][position] = -LENGTHS[index]
+    return chosen
+
+
+def _spelling(model: LengthBLM, text: Sequence[int]) -> float:
+    """Return log p(text), as the mean of reading it rightward and leftward."""
+    tokens = torch.tensor([text], device=model.embedding.weight.device)
+    return -float(model.encode_and_spell(tokens)[1]) * sum(token >= FIRST_WORD for token in text)

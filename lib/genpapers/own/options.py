@@ -64,11 +64,11 @@ class Recipe:
     most_epochs: int
     weight_decay: float = 0.1
 
-    def fit(self, options: Options, corpus_tokens: int) -> tuple[Size, Schedule]:
+    def for_corpus(self, options: Options, corpus_tokens: int) -> tuple[Size, Schedule]:
         """Return the network and the schedule for a corpus. A large one is read only in part.
 
         >>> recipe = Recipe(Size(8, 1, 8, 1, 1), 100, 0.01, 2000, tokens=10**6, most_epochs=30)
-        >>> schedules = [recipe.fit(Options(), n)[1] for n in (10**4, 300_000, 10**8)]
+        >>> schedules = [recipe.for_corpus(Options(), n)[1] for n in (10**4, 300_000, 10**8)]
         >>> [(each.epochs, each.batch_tokens, each.steps) for each in schedules]
         [(30, 750, None), (3, 2000, None), (1, 2000, 500)]
         """

@@ -1,4 +1,4 @@
-"""An infiller's tokens: the words or the characters of a text, in any script."""
+"""The units that a user's text is cut into, in any script: subwords, words or characters."""
 
 import functools
 import json
@@ -8,11 +8,31 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from genpapers.text.special import UNK
+from genpapers.errors import UserError
+from genpapers.text.special import FIRST_WORD, UNK
+from genpapers.text.subwords import Subwords
 from genpapers.text.words import Words
+
+BYTES = 256
+CHARACTERS_PER_MERGE = 100  # with more merges, most would be too rare to learn
+LONGEST_PART = 1000  # characters; SentencePiece passes over a sentence of more than 4,192 bytes
 
 # Chinese and Japanese, which have no spaces: each of their characters counts as a word.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+
+
+def learn_subwords(texts: list[str], entries: int) -> Subwords:
+    """Learn about `entries` pieces: fewer for a short text, and more for a large alphabet."""
+    parts = [t[at : at + LONGEST_PART] for t in texts for at in range(0, len(t), LONGEST_PART)]
+    alphabet = FIRST_WORD + BYTES + len(set().union(*parts)) + 1  # and the mark for a space
+    merges = min(
+        max(entries - alphabet, entries // 4), sum(map(len, parts)) // CHARACTERS_PER_MERGE
+    )
+    try:
+        return Subwords.learn(parts, alphabet + merges)
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())
+        raise UserError(f"No subwords can be learnt from this text: {cause}") from error
 
 
 @functools.cache
@@ -43,7 +63,7 @@ def would_merge(left: str, right: str) -> bool:
 
 
 class Units:
-    """A cased vocabulary, which also knows the marks that take no space before or after them."""
+    """An infiller's cased vocabulary of words or characters. It knows which marks take no space."""
 
     def __init__(self, serialised: bytes) -> None:
         self.serialised, saved = serialised, json.loads(serialised)
