@@ -54,11 +54,14 @@ def test_training_steps_in_the_parameter_cell_are_taken(tmp_path):
     assert training["steps"] == 20
 
 
-@pytest.mark.parametrize("edit", ["# Parameters\nepochs = 1 + 1\nseeds = None", "epochs = 2"])
+@pytest.mark.parametrize(
+    "edit", ["# Parameters\nepochs = 1 + 1\nseeds = None", "epochs = 2", "epochs = epochs + 1"]
+)
 def test_an_edited_parameter_cell_says_what_to_run(cell, edit):
     cell("# Parameters\nepochs = 1")
     cell("lab = Lab(PAPER, epochs=epochs, out=folder)")
     cell("out = torch_output = len('a name that is only borrowed')")
+    cell("# Parameters of my own model\nwidth = 48")
     cell("lab.records('glat_main')")
     cell(edit)
     with pytest.raises(UserError, match=r"epochs is now 2.*lab = Lab"):
@@ -85,12 +88,23 @@ def test_a_model_is_a_plain_module_and_the_cache_keeps_its_own(tmp_path):
     assert torch.equal(lab.model("glat").embedding.weight, before)
 
 
+def test_a_patched_library_gives_a_model_of_its_own(tmp_path, monkeypatch):
+    lab = Lab(PAPER, training_steps=2, out=tmp_path)
+    plain = lab.model("nat").length_head.weight
+    with monkeypatch.context() as patch:
+        patch.setattr("genpapers.glat.model.LENGTH_LOSS_WEIGHT", 0.0)
+        assert not torch.equal(lab.model("nat").length_head.weight, plain)
+    assert torch.equal(lab.model("nat").length_head.weight, plain)
+
+
 def test_a_wrong_name_gets_the_choices(tmp_path):
     lab = Lab(PAPER, out=tmp_path)
     for call, choice in (
         (lambda: lab.model("GLAT"), "glat_ctc"),
         (lambda: lab.table("main"), "glat_lengths"),
         (lambda: lab.table("glat_main", "chrf"), "speedup"),
+        (lambda: lab.table("glat_main", systems=["gatl"]), "glat_ctc"),
+        (lambda: lab.verdict(99), "15"),
         (lambda: lab.run("glat"), "glat_ratio"),
     ):
         with pytest.raises(UserError, match=f"Choose from: .*{choice}"):

@@ -1,3 +1,4 @@
+import os
 from dataclasses import dataclass, replace
 
 import pytest
@@ -67,6 +68,37 @@ def test_a_damaged_entry_is_computed_again(tmp_path, capsys, file, damage):
     cache.compute(tmp_path, job, "cpu")
     assert capsys.readouterr().out.split() == ["abc"] * 2
     assert cache.load(tmp_path, job)["data"] == {"length": 3}
+
+
+@dataclass(frozen=True)
+class Interrupted(Job):
+    trains = True
+
+    after: Job
+
+    def compute(self, cache):
+        state = self.scratch(cache) / "state"
+        if not state.exists():
+            state.write_text((self.after.folder(cache) / "note").read_text())
+            raise KeyboardInterrupt
+        return {"from": state.read_text()}
+
+
+class Unrepeatable(Note):
+    def compute(self, cache):
+        (self.folder(cache) / "note").write_text(os.urandom(8).hex())
+        return {}
+
+
+def test_a_training_never_resumes_from_what_an_earlier_need_gave(tmp_path):
+    job = Interrupted(need := Unrepeatable("a"))
+    for _ in range(2):
+        cache.discard(tmp_path, need)
+        cache.compute(tmp_path, need, "cpu")
+        with pytest.raises(KeyboardInterrupt):
+            cache.compute(tmp_path, job, "cpu")
+    cache.compute(tmp_path, job, "cpu")
+    assert cache.load(tmp_path, job)["data"]["from"] == (need.folder(tmp_path) / "note").read_text()
 
 
 def test_needs_come_first_and_timings_last(tmp_path, capsys):

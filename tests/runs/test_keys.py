@@ -1,11 +1,14 @@
 """A key changes with every definition that its job can run, and with nothing else."""
 
+import functools
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -79,7 +82,12 @@ def test_a_loss_retrains_only_the_models_that_have_it(tmp_path):
 
 
 def from_cell(source):
-    namespace = {"__name__": "__main__", "torch": torch}
+    namespace = {
+        "__name__": "__main__",
+        "torch": torch,
+        "functools": functools,
+        "dataclass": dataclass,
+    }
     exec(source, namespace)
     return fingerprint(namespace["rule"], "apply")
 
@@ -108,11 +116,28 @@ def from_cell(source):
         ("class rule:\n @property\n def k(s): return 1\n def apply(s): return s.k", "1", "2"),
         ("class rule:\n K = 1\n def apply(self): return getattr(self, 'K')", "1", "2"),
         ("class A:\n def apply(self): return self.k\nrule = A(); rule.k = 1", "1", "2"),
+        ("class A:\n def cosine(self): return 1\nrule = A().cosine", "1", "2"),
+        ("class A:\n @classmethod\n def cosine(cls): return 1\nrule = A.cosine", "1", "2"),
+        ("class rule:\n @functools.cache\n def __call__(self): return 1", "1", "2"),
+        ("@dataclass\nclass A:\n j: int = 0\nrule = A(); rule.k = 1", "1", "2"),
+        ("def rule(): return rule.k\nrule.k = 1", "1", "2"),
+        ("rule = torch.nn.functional.max_pool1d", "1", "2"),
+        ("class A:\n def k(s): return 1\nN = 'k'\ndef rule(): return getattr(A(), N)()", "1", "2"),
+        ("import enum\nclass A(enum.Enum):\n K = 1\ndef rule(): return list(A)", "1", "2"),
+        ("def rule(): raise KeyError('no')", "Key", "Value"),
+        ("rule = (4 * torch.ones(3, 3))[:1, 0]", "4", "5"),
     ],
 )
 def test_an_edit_in_a_cell_gives_a_new_key(source, old, new):
     assert from_cell(source) == from_cell(f"\n\n# moved down\n{source}")
     assert from_cell(source) != from_cell(source.replace(old, new))
+
+
+def test_drawing_a_random_number_changes_no_key():
+    source = "from random import random\ndef rule(): return random()"
+    before = from_cell(source)
+    random.random()
+    assert from_cell(source) == before
 
 
 def test_a_value_that_cannot_be_hashed_is_named():

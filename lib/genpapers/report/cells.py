@@ -13,6 +13,7 @@ from IPython.display import display
 from genpapers.report import front_end
 
 HANDS_ON = "hands-on"  # the tag of a cell that builds, trains or uses a model without the lab
+_OPENINGS = ("# Parameters\n", "# Parameters. After changing one")  # papermill's cell, and ours
 
 
 def count() -> int:
@@ -23,15 +24,16 @@ def count() -> int:
 def parameters_set(valid: Collection[str], since: int = 0) -> dict[str, Any]:
     """Return each name that a parameter cell has set, with its value now.
 
-    That is the notebook's own cell or papermill's, or any that only gives `valid` names constants.
+    That is the notebook's own cell or papermill's, or any that only sets `valid` names, with no call.
     """
     names = []
     for cell in _inputs()[since:]:
         with suppress(SyntaxError):
             body = ast.parse(cell).body
             assigned = list(_assigned(body))
-            constants = all(isinstance(getattr(n, "value", None), ast.Constant) for n in body)
-            if cell.startswith("# Parameters") or (constants and set(assigned) <= set(valid)):
+            only_sets = all(isinstance(statement, ast.Assign) for statement in body)
+            calls = any(isinstance(node, ast.Call) for line in body for node in ast.walk(line))
+            if cell.startswith(_OPENINGS) or (only_sets and not calls and {*assigned} <= {*valid}):
                 names += assigned
     values = get_ipython().user_ns if names else {}
     return {n: values[n] for n in names if n in values and not n.startswith("PAPERMILL_")}

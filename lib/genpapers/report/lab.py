@@ -24,7 +24,7 @@ from genpapers.runs import claims, records
 from genpapers.runs.claims import Claim, Verdict
 from genpapers.runs.experiment import Experiment, Paper
 from genpapers.runs.folder import find_folder
-from genpapers.runs.parameters import DEFAULTS, choice
+from genpapers.runs.parameters import DEFAULTS, choice, items
 from genpapers.runs.records import Record
 from genpapers.runs.run import Run
 from genpapers.runs.scores import Metric
@@ -133,6 +133,9 @@ class Lab:
         self, table: str, *metrics: str, systems: Sequence[str] | None = None
     ) -> pd.DataFrame:
         """Show some metrics of a table, or all; for these systems, or all. Return the scores."""
+        if systems is not None:
+            rows = [row.name for row in self.paper.table(table)[0].rows]
+            systems = [choice("The system", name, rows) for name in items(systems)]
         return self._show(self.sources(table), self._metrics(table, metrics), systems)
 
     def by_setting(self, table: str, *metrics: str) -> pd.DataFrame:
@@ -180,7 +183,8 @@ class Lab:
 
     def verdict(self, *numbers: int) -> pd.DataFrame:
         """Show these claims with their verdicts and evidence."""
-        judged = [self._judge(*each) for each in self.paper.claims if each[1].number in numbers]
+        known = {str(claim.number): (experiment, claim) for experiment, claim in self.paper.claims}
+        judged = [self._judge(*known[choice("The claim", str(n), list(known))]) for n in numbers]
         display(HTML("".join(views.verdicts(*each) for each in judged)))
         return shown(self._claim_rows(judged))
 

@@ -14,7 +14,7 @@ from genpapers.backend.device import Hardware
 from genpapers.errors import UserError
 from genpapers.report import front_end, views
 from genpapers.report.controls import View, panel
-from genpapers.runs import cache, scheduler
+from genpapers.runs import cache, fingerprint, scheduler
 from genpapers.runs.job import Job, with_needs
 from genpapers.runs.parameters import PROFILES, Parameters
 from genpapers.runs.run import Run
@@ -58,6 +58,7 @@ class Playground:
 
 def show(playground: Playground, run: Run) -> None:
     """Show a reader the controls. With no reader, show a still of this run's own model, if any."""
+    fingerprint.forget()
     if run.parameters.profile.trains:
         # If a later cell is to make this run's model, make it now, in time for the view.
         job = playground.recipe(run.parameters, run.hardware)
@@ -83,6 +84,7 @@ def _fill(box: ipywidgets.VBox, playground: Playground, run: Run) -> None:
 
     def train(button: ipywidgets.Button) -> None:
         button.description, button.disabled = "Training…", True
+        fingerprint.forget()
         with progress:
             with front_end.COMPUTING:
                 _make(playground.recipe(_demo(run), run.hardware), run)

@@ -4,6 +4,7 @@ Compiled code is what really runs, and a function from a notebook's cell has it 
 comments or layout. Docstrings, error messages and logging are left out here.
 """
 
+import builtins
 import dis
 import functools
 import hashlib
@@ -99,10 +100,16 @@ def _without_messages(instructions: list[dis.Instruction]) -> list[dis.Instructi
     def in_message(instruction: dis.Instruction) -> bool:
         if instruction.opcode in _JUMPS or instruction.opname.startswith(("RAISE", "RETURN")):
             return False  # where the function goes next is never just a message
+        if instruction.opname == "LOAD_GLOBAL" and _is_builtin_exception(instruction.argval):
+            return False  # a caller may catch it
         span = spans.get(instruction.offset)
         return span is not None and any(a <= span[0] and span[1] <= b for a, b in messages)
 
     return [instruction for instruction in instructions if not in_message(instruction)]
+
+
+def _is_builtin_exception(name: str) -> bool:
+    return isinstance(value := getattr(builtins, name, None), type) and issubclass(value, Exception)
 
 
 def _span(instruction: dis.Instruction) -> tuple[Any, Any] | None:

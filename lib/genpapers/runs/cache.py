@@ -56,6 +56,8 @@ def compute(cache: Path, job: Job, hardware: str) -> bool:
         folder.mkdir(exist_ok=True)
         for draft in folder.rglob(".*"):  # left by a kill during a write
             draft.unlink()
+        if job.trains:
+            _drop_stale_state(cache, job)
         started = time.perf_counter()
         if job.trains:
             distributed.from_first((job, cache))  # the other processes wait in `assist`
@@ -103,6 +105,14 @@ def discard(cache: Path, job: Job) -> None:
     if job.folder(cache).exists():
         with _locked(cache, job.key, job.label):
             shutil.rmtree(job.folder(cache))
+
+
+def _drop_stale_state(cache: Path, job: Job) -> None:
+    """Let a training resume only from a state that was made from today's needs."""
+    marker = job.scratch(cache) / f"made-from-{_checksum(_outcomes(cache, job.needs))}"
+    if not marker.exists():
+        shutil.rmtree(job.scratch(cache), ignore_errors=True)
+        marker.mkdir(parents=True)
 
 
 def _read(cache: Path, job: Job) -> dict[str, Any] | None:

@@ -11,10 +11,11 @@ import hashlib
 import importlib.util
 import io
 import pickle
+import random
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import torch
@@ -36,13 +37,13 @@ BOOKKEEPING = (
 
 Definition = FunctionType | type | ModuleType
 
-_METHODS = (FunctionType, staticmethod, classmethod, property, functools.cached_property)
+_PLAIN = {int, float, str, bytes, bool, type(None), tuple, list, dict}
 
 
 def fingerprint(value: object, *entered: str) -> str:
     """Hash a value, and the code that can run once its methods named in `entered` are called."""
     walk = _Walk()
-    data, roots = walk.encode(value), tuple(walk.definitions)
+    data, roots = walk.encode_named(type(value), "its fields", value), tuple(walk.definitions)
     # Only the library's own definitions can be trusted to stay as they are between two calls.
     hash_code = _hash_library_code if all(map(_in_library, roots)) else _hash_code
     return hashlib.sha256(data + hash_code(roots, entered)).hexdigest()
@@ -75,7 +76,7 @@ class _Walk:
 
     def __init__(self, *attributes: str) -> None:
         self.definitions: dict[Definition, int] = {}
-        self._attributes = set(attributes)
+        self._attributes = {*attributes, "_member_map_"}  # the last holds an Enum's members
 
     def encode(self, value: object) -> bytes:
         """Return a value as bytes, with a number in place of each definition."""
@@ -106,6 +107,10 @@ class _Walk:
             return [self.definitions.setdefault(value, len(self.definitions))]
         if isinstance(value, ModuleType):
             return value.__name__
+        if isinstance(value, MethodType):
+            return value.__func__, value.__self__
+        if value is random.random.__self__:  # type: ignore[attr-defined]
+            return "random"  # the module's own generator, whose state is no setting
         if isinstance(value, property):
             return value.fget, value.fset
         if isinstance(value, functools.cached_property):
@@ -115,17 +120,17 @@ class _Walk:
         if isinstance(value, classmethod):
             return [value.__func__]
         if isinstance(value, FunctionType | type):
-            return f"{value.__module__}.{value.__qualname__}"
+            return value.__module__, value.__qualname__, value.__name__
         if isinstance(value, set | frozenset):
             return sorted(map(self.encode, sorted(value, key=repr)))
         if isinstance(value, torch.Tensor):
-            flat = value.detach().cpu().contiguous().view(-1).view(torch.uint8)
+            flat = value.detach().cpu().to_dense().flatten()
+            flat = flat.clone(memory_format=torch.contiguous_format).view(torch.uint8)
             return str(value.dtype), tuple(value.shape), flat.numpy().tobytes()
         if isinstance(value, Path) and value.is_relative_to(ROOT):
             return value.relative_to(ROOT).as_posix()
         if dataclasses.is_dataclass(value):
-            fields = (field.name for field in dataclasses.fields(value) if field.compare)
-            return type(value), {name: getattr(value, name) for name in fields}
+            return type(value), _state(value)
         return None
 
     def _parts(self, definition: Definition) -> Iterator[str]:
@@ -143,9 +148,10 @@ class _Walk:
             parts = self._inputs(definition)
         else:
             parts = {"bases": getattr(definition, "__bases__", ())}
-        return b"".join(self._encode_part(definition, *part) for part in parts.items())
+        return b"".join(self.encode_named(definition, *part) for part in parts.items())
 
-    def _encode_part(self, definition: Definition, name: str, value: object) -> bytes:
+    def encode_named(self, definition: Definition, name: str, value: object) -> bytes:
+        """Encode a value that a definition reads, or say which one cannot be encoded."""
         try:
             return name.encode() + self.encode(value)
         except (
@@ -164,15 +170,16 @@ class _Walk:
         """Return a function's code, and each value that it reads besides its arguments."""
         code, known = summarise(function.__code__), function.__globals__
         self._attributes |= code.attributes
-        inputs = {"its code": code.digest}
-        inputs |= {"its defaults": (function.__defaults__, function.__kwdefaults__)}  # type: ignore[dict-item]
+        inputs: dict[str, Any] = {"its code": code.digest, "its attributes": vars(function)}
+        inputs |= {"its defaults": (function.__defaults__, function.__kwdefaults__)}
         inputs |= {name: known[name] for name in sorted(code.globals) if name in known}
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         inputs |= {name: cell.cell_contents for name, cell in cells}
+        self._attributes |= {value for value in inputs.values() if isinstance(value, str)}
         for module, names in sorted(code.imports):
             if _is_our_module(module):
                 imported = importlib.__import__(module, fromlist=names or ["*"])
-                inputs[module] = [getattr(imported, name) for name in names] or imported  # type: ignore[assignment]
+                inputs[module] = [getattr(imported, name) for name in names] or imported
         return inputs
 
 
@@ -181,9 +188,6 @@ class _Pickler(pickle.Pickler):
 
     def persistent_id(self, value: object) -> object:
         return None if type(value) in _PLAIN else self.walk.stand_in(value)
-
-
-_PLAIN = {int, float, str, bytes, bool, type(None), tuple, list, dict}
 
 
 @functools.cache
@@ -198,10 +202,26 @@ def _called_from_outside(class_: type) -> list[str]:
     return [
         name
         for name, member in vars(class_).items()
-        if isinstance(member, _METHODS)
+        if _is_method(member)
         and (name.startswith("__") or name in foreign)
         and not name.startswith("__annotate")  # annotations, from Python 3.14 on
     ]
+
+
+def _is_method(member: object) -> bool:
+    kinds = FunctionType | property | functools.cached_property | functools.partialmethod
+    return isinstance(member, kinds) or hasattr(member, "__wrapped__")
+
+
+def _state(instance: Any) -> dict[str, Any]:
+    """Return what a dataclass holds, but for its cached properties and its uncompared fields."""
+    fields = dataclasses.fields(instance)
+    state = {field.name: getattr(instance, field.name) for field in fields if field.compare}
+    for name, value in getattr(instance, "__dict__", {}).items():
+        is_cached = isinstance(getattr(type(instance), name, None), functools.cached_property)
+        if not is_cached and name not in instance.__dataclass_fields__:
+            state[name] = value
+    return state
 
 
 def _module_of(definition: Definition) -> str:

@@ -46,7 +46,7 @@ class Job(ABC):
     def needs(self) -> tuple["Job", ...]:
         """Return the jobs among this one's fields."""
         values = (getattr(self, field.name) for field in dataclasses.fields(self))
-        flat = (item for v in values for item in (v if isinstance(v, tuple) else (v,)))
+        flat = (item for v in values for item in (v if isinstance(v, tuple | list) else (v,)))
         return tuple(dict.fromkeys(item for item in flat if isinstance(item, Job)))
 
     def settings(self) -> dict[str, Any]:

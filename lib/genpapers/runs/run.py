@@ -17,6 +17,7 @@ class Run:
     """Computes what the parameters ask for and the cache lacks, and writes the records."""
 
     def __init__(self, paper: Paper, parameters: Parameters) -> None:
+        fingerprint.forget()
         self.paper, self.parameters = paper, parameters
         self.hardware = device.choose(parameters.device, parameters.precision)
         self.folder = claim_folder(paper.name, parameters)
@@ -110,6 +111,7 @@ class Run:
         """Return the job that holds a system's model: the first seed's, and the nearest to it."""
         if not self.parameters.profile.trains:
             raise UserError("The reference profile has records and no models. Try demo or quick.")
+        fingerprint.forget()
         models: dict[str, Job] = {}
         for name in [experiment] if experiment else self.paper.experiments:
             rows = self.plan(name, whole=True).rows
