@@ -176,7 +176,7 @@ print("target", tuple(target.shape), data.tokenizer.pieces(target[0].tolist()))
 # %% [markdown]
 # One step of training is the loss, its gradient, and an update. The loss also reports the shares of
 # slots that the first pass got wrong (`wrong`) and that the second was shown (`glanced`): an untrained
-# model is wrong everywhere, so it sees nearly half of the answer.
+# model is wrong in most slots, so it sees over a third of the answer.
 
 # %% tags=["hands-on"]
 optimiser = torch.optim.AdamW(model.parameters(), lr=1e-2)
@@ -202,7 +202,7 @@ fit(model, data, Schedule(epochs=2, batch_tokens=512, rate=2e-2)).plot()
 
 # %% [markdown]
 # To translate, the model sees no reference: it predicts a length, and fills every slot in one pass.
-# The grammar allows several right translations of a sentence, so look for outputs that mix two.
+# The grammar allows several right translations of a sentence, and all the slots must agree on one.
 
 # %% tags=["hands-on"]
 sources = data.test[0][:4]

@@ -27,7 +27,9 @@ from genpapers.runs.folder import find_folder
 from genpapers.runs.run import Run
 
 # nbconvert sets the code that a cell displays in the font of the prose.
-CODE_STYLE = "<style>.jp-OutputArea-output .highlight pre{font:13px/1.3 monospace}</style>"
+CODE_STYLE = (
+    "<style>.jp-OutputArea-output .highlight pre{font:13px/1.3 monospace;margin:1em 0}</style>"
+)
 
 SCORECARD = ROOT / "docs" / "replication.md"
 

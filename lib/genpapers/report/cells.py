@@ -24,7 +24,7 @@ def count() -> int:
 def parameters_set(valid: Collection[str], since: int = 0) -> dict[str, Any]:
     """Return each name that a parameter cell has set, with its value now.
 
-    That is the notebook's own cell or papermill's, or any that only sets `valid` names, with no call.
+    That is the notebook's own, papermill's, or any that sets only `valid` names and calls nothing.
     """
     names = []
     for cell in _inputs()[since:]:

@@ -59,7 +59,7 @@ def page(papers: Sequence[Paper], load: Load, in_manual: bool = True) -> str:
         for claim in claims
         if claim.finding
     ]
-    return pages.render(
+    text = pages.render(
         "scorecard.md",
         papers=judged,
         counts=counts,
@@ -69,8 +69,8 @@ def page(papers: Sequence[Paper], load: Load, in_manual: bool = True) -> str:
         settings=_settings,
         evidence=_evidence,
         run=_run,
-        link=lambda text, page: f"[{text}]({page})" if in_manual else text,
     )
+    return text if in_manual else re.sub(r"\[([^][]+)\]\([^#][^)]*\)", r"\1", text)
 
 
 def judge_all(paper: Paper, load: Load) -> list[Judged]:

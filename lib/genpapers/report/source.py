@@ -12,7 +12,8 @@ _SECTIONS = ("Args:", "Attributes:", "Returns:", "Example:", ">>>")
 
 def markdown(*definitions: Callable) -> str:
     """Return functions or classes as Markdown."""
-    return "\n\n".join(map(_lesson, definitions))
+    lessons = "\n\n".join(map(_lesson, definitions))
+    return lessons.replace("```\n\n```python\n", "\n\n")  # neighbouring code shares a block
 
 
 def _lesson(definition: Callable) -> str:
