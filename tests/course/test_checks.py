@@ -95,7 +95,7 @@ def test_the_librarys_answer_earns_nothing_by_any_name(body):
 
 
 def test_feedback_has_a_small_input_the_results_and_the_hint_for_that_mistake():
-    text = changed(solved("ctrl"), "paper", "set(tokens) - {LEFT_PAD}", "set(tokens)")
+    text = changed(solved("ctrl"), "paper", "set(tokens) - {NOTHING}", "set(tokens)")
     assert first_failure("ctrl", "paper", text).splitlines()[:9] == [
         "The result is first wrong at [0, 2].",
         "Input:",
@@ -105,7 +105,7 @@ def test_feedback_has_a_small_input_the_results_and_the_hint_for_that_mistake():
         "          paper(logits, history, theta)",
         "Expected: torch.tensor([[4.0, 4.0, -2.0]])",
         "Got:      torch.tensor([[4.0, 4.0, -1.0]])",
-        "Hint:     LEFT_PAD is no token. As an index, -1 is the last column; clamped, it is the",
+        "Hint:     NOTHING is no token. As an index, -1 is the last column; clamped, it is the",
     ]
 
 

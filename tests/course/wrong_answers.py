@@ -5,7 +5,7 @@
 Many are faults that published code has had.
 """
 
-SEEN = "set(tokens) - {LEFT_PAD}"
+SEEN = "set(tokens) - {NOTHING}"
 
 WRONG = {
     "decoding": {
@@ -116,7 +116,7 @@ WRONG = {
             ("in place", "list(tokens)", "tokens"),
         ],
         "paper": [
-            ("once for each time", SEEN, "[t for t in tokens if t != LEFT_PAD]"),
+            ("once for each time", SEEN, "[t for t in tokens if t != NOTHING]"),
             ("padding as the last token", SEEN, "set(tokens)"),
             ("padding as token 0", SEEN, "{max(t, 0) for t in tokens}"),
             ("minds the sign", "/= theta", "/= theta if logits[row, token] > 0 else 1 / theta"),
@@ -125,7 +125,7 @@ WRONG = {
         "sign_aware": [
             ("always divides", "theta if logits[row, token] < 0 else ", ""),
             ("swaps the signs", "< 0", "> 0"),
-            ("spares token 0", "{LEFT_PAD}", "{LEFT_PAD, 0}"),
+            ("spares token 0", "{NOTHING}", "{NOTHING, 0}"),
             ("pools the batch", "set(tokens)", "set(history.flatten().tolist())"),
         ],
         "posterior": [
@@ -137,7 +137,7 @@ WRONG = {
         "by_length": [
             ("adds the places up", "max(longest.get(token, 0), length)", "longest.get(token, 0) + length"),
             ("the last place wins", "max(longest.get(token, 0), length)", "length"),
-            ("counts padding", " if token != LEFT_PAD", ""),
+            ("counts padding", " if token != NOTHING", ""),
             ("forgets the token itself", "* length", "* (length - 1)"),
         ],
     },

@@ -9,7 +9,7 @@ from genpapers.ctrl.penalty import RULES, Penalty
 from genpapers.errors import UserError
 from genpapers.metrics.diversity import ngrams, repeated_ngrams
 from genpapers.search.sampling import greedy_search
-from genpapers.search.steps import LEFT_PAD
+from genpapers.search.steps import NOTHING
 
 histories = st.lists(st.integers(0, 2), min_size=1, max_size=12)
 LOGITS = torch.tensor([[1.5, -2.0, 0.0, 0.7]])
@@ -53,7 +53,7 @@ def test_the_default_charges_for_the_longest_repeated_phrase(history):
 
 @given(histories, st.sampled_from(list(RULES.values())))
 def test_padding_is_never_penalized(history, rule):
-    padded = torch.tensor([[LEFT_PAD] * 3 + history])
+    padded = torch.tensor([[NOTHING] * 3 + history])
     assert torch.equal(
         Penalty(rule)(LOGITS, padded), Penalty(rule)(LOGITS, torch.tensor([history]))
     )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from genpapers.errors import UserError
 from genpapers.search import rules
 from genpapers.search.sampling import draw
-from genpapers.search.steps import LEFT_PAD
+from genpapers.search.steps import NOTHING
 
 SIX = torch.tensor([[0.5, 0.2, 0.15, 0.1, 0.04, 0.01]]).log()
 PEERS = {
@@ -64,7 +64,7 @@ def test_the_nucleus_is_the_smallest_set_even_among_ties():
 @given(st.lists(st.integers(0, 2), min_size=1, max_size=12), st.integers(1, 4), st.integers(0, 3))
 def test_blocking_agrees_with_transformers_and_ignores_padding(history, n, padding):
     expected = transformers.NoRepeatNGramLogitsProcessor(n)(torch.tensor([history]), SIX.clone())
-    padded = torch.tensor([[LEFT_PAD] * padding + history])
+    padded = torch.tensor([[NOTHING] * padding + history])
     assert torch.equal(rules.block_ngrams(SIX, padded, n), expected)
 
 

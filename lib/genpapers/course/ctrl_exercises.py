@@ -18,7 +18,7 @@ from genpapers.course.exercise import (
     rows_for,
 )
 from genpapers.ctrl import codes, model, penalty
-from genpapers.search.steps import LEFT_PAD
+from genpapers.search.steps import NOTHING
 
 
 def chunk_cases() -> Iterator[Case]:
@@ -70,11 +70,11 @@ def _penalty_cases() -> Iterator[Case]:
         logits, torch.tensor([[1, 1, 1]]), 2.0, hint="A token pays once, however often seen."
     )
     yield Case(
-        logits, torch.tensor([[LEFT_PAD, 1]]), 2.0,
-        hint="LEFT_PAD is no token. As an index, -1 is the last column; clamped, it is the first.",
+        logits, torch.tensor([[NOTHING, 1]]), 2.0,
+        hint="NOTHING is no token. As an index, -1 is the last column; clamped, it is the first.",
     )  # fmt: skip
     yield Case(
-        logits, torch.tensor([[LEFT_PAD, 0]]), 2.0,
+        logits, torch.tensor([[NOTHING, 0]]), 2.0,
         hint="Token 0 is a token like any other, even beside padding.",
     )  # fmt: skip
     yield Case(
@@ -114,7 +114,7 @@ def by_length_cases() -> Iterator[Case]:
     yield case([2, 2, 2], "A phrase may overlap its earlier copy: another 2 would repeat 2 2 2.")
     yield case([1, 2, 3, 2, 0, 1], "Token 2 came twice. Only the longer phrase, 1 2, counts.")
     yield case([1, 0, 3, 1, 2], "A phrase has no gaps: it ends at the first token that differs.")
-    yield case([LEFT_PAD, LEFT_PAD, 1], "LEFT_PAD is no token, and no part of any phrase.")
+    yield case([NOTHING, NOTHING, 1], "NOTHING is no token, and no part of any phrase.")
     for size in SIZES:
         history = _history(rows_for(size), 2 * size, random.randint(2, 3))
         yield Case(numbers(len(history), 4), history, random.choice([1.1, 1.2, 1.5, 2.0]))
@@ -125,9 +125,7 @@ def _text(length: int) -> list[int]:
 
 
 def _history(rows: int, longest: int, words: int) -> Tensor:
-    return torch.randint(words, (rows, longest)).masked_fill(
-        ~masks(rows, longest).flip(1), LEFT_PAD
-    )
+    return torch.randint(words, (rows, longest)).masked_fill(~masks(rows, longest).flip(1), NOTHING)
 
 
 ASSIGNMENT = Assignment(
@@ -160,5 +158,5 @@ ASSIGNMENT = Assignment(
             "at the end, and add 1. A token pays for the largest count among its positions.",
         ),
     ),
-    {"LEFT_PAD": LEFT_PAD},
+    {"NOTHING": NOTHING},
 )  # fmt: skip

@@ -13,7 +13,7 @@ from genpapers.errors import UserError, check_rule
 from genpapers.models.causal import CausalModel
 from genpapers.models.continuation import Continuation, pad_left
 from genpapers.search.sampling import greedy_search, sample
-from genpapers.search.steps import LEFT_PAD
+from genpapers.search.steps import NOTHING
 from genpapers.search.strategy import Strategy
 from genpapers.text.pretrained import Tokenizer
 from genpapers.text.subwords import Subwords
@@ -201,7 +201,7 @@ class SlidingWindow:
         if self._cached is not None and self._tokens.size(1) <= self._length:
             return self._cached.step(tokens)
         self._cached = None
-        rows = ([token for token in row if token != LEFT_PAD] for row in self._tokens.tolist())
+        rows = ([token for token in row if token != NOTHING] for row in self._tokens.tolist())
         return next_logits(self._model, [window(row, self._length, self._kept) for row in rows])
 
     def reorder(self, rows: Tensor) -> None:

@@ -1,7 +1,7 @@
 """Penalized sampling: four ways to make a token less likely once it has occurred.
 
 Logits are (rows, vocabulary). `history` is each row's tokens so far, (rows, time), with the code
-and the prompt, and padded on the left with LEFT_PAD. At theta = 1, no rule does anything.
+and the prompt, and padded on the left with NOTHING. At theta = 1, no rule does anything.
 """
 
 import math
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from genpapers.errors import UserError, check_rule
-from genpapers.search.steps import LEFT_PAD
+from genpapers.search.steps import NOTHING
 
 NATS = 5.0  # for each unit of theta - 1, so that 1.2 is a good value here too
 
@@ -54,7 +54,7 @@ def by_length(logits: Tensor, history: Tensor, theta: float) -> Tensor:
     tensor([[ 0., -1., -1., -3.]])
     """
     # For each earlier position: how long a phrase its token would repeat, if it were written now.
-    matching = history != LEFT_PAD
+    matching = history != NOTHING
     lengths = matching.to(logits.dtype)
     for back in range(1, history.size(1)):
         same = history[:, :-back] == history[:, -back, None]
@@ -68,7 +68,7 @@ def by_length(logits: Tensor, history: Tensor, theta: float) -> Tensor:
 
 def seen(logits: Tensor, history: Tensor) -> Tensor:
     """Say which tokens each row holds, as (rows, vocabulary)."""
-    is_token = (history != LEFT_PAD).to(logits.dtype)
+    is_token = (history != NOTHING).to(logits.dtype)
     return torch.zeros_like(logits).scatter_add(1, history.clamp_min(0), is_token) > 0
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from genpapers.models.attention import KVCache
 from genpapers.models.causal import CausalModel
-from genpapers.search.steps import LEFT_PAD, token_ids
+from genpapers.search.steps import NOTHING, token_ids
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences
 
@@ -22,7 +22,7 @@ def pad_left(prompts: Sentences, start: int) -> Tensor:
     """
     filled = [list(prompt) or [start] for prompt in prompts]
     longest = max(map(len, filled))
-    return torch.tensor([[LEFT_PAD] * (longest - len(prompt)) + prompt for prompt in filled])
+    return torch.tensor([[NOTHING] * (longest - len(prompt)) + prompt for prompt in filled])
 
 
 class _StaticCache(KVCache):
@@ -80,7 +80,7 @@ class Continuation:
 
     def _states(self, tokens: Tensor) -> Tensor:
         past, self._tokens = self._tokens.size(1), torch.cat([self._tokens, tokens], dim=1)
-        is_token = self._tokens != LEFT_PAD  # (rows, past + time)
+        is_token = self._tokens != NOTHING  # (rows, past + time)
         position_ids = (is_token.cumsum(1) - 1).clamp_min(0)[:, past:]  # padding takes none
         keys = torch.arange(is_token.size(1), device=is_token.device)
         queries = keys[past:, None]

@@ -37,7 +37,7 @@ from genpapers.own.lines import FileName, as_text
 from genpapers.own.options import Options, Recipe, check_range, check_seed
 from genpapers.own.training import Encoded, Trainer, train
 from genpapers.own.units import learn_subwords
-from genpapers.search.steps import LEFT_PAD, Prefixes, Rule
+from genpapers.search.steps import NOTHING, Prefixes, Rule
 from genpapers.search.strategy import Strategy
 from genpapers.text import pretrained
 from genpapers.text.pretrained import Tokenizer
@@ -380,7 +380,7 @@ class Writer:
 
         def rule(logits: Tensor, history: Tensor) -> Tensor:
             # An end token is no repeat: a penalty on it would keep the text from ending.
-            logits = penalty(logits, history.masked_fill(history == end, LEFT_PAD)).clone()
+            logits = penalty(logits, history.masked_fill(history == end, NOTHING)).clone()
             logits[:, self._forbidden] = -torch.inf
             for *before, last in {*phrases, (end, end)}:
                 if (count := len(before)) <= history.size(1):

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from genpapers.backend.device import sort_descending
 from genpapers.errors import UserError
-from genpapers.search.steps import LEFT_PAD, token_ids
+from genpapers.search.steps import NOTHING, token_ids
 
 
 def temperature(logits: Tensor, t: float) -> Tensor:
@@ -118,7 +118,7 @@ def block_ngrams(scores: Tensor, history: Tensor, n: int) -> Tensor:
         return scores
     ngrams = history.unfold(1, n, 1)  # (rows, n-grams, n)
     ending = history[:, None, history.size(1) - n + 1 :]  # (rows, 1, n - 1)
-    again = (ngrams[..., :-1] == ending).all(-1) & (ngrams[..., 0] != LEFT_PAD)
+    again = (ngrams[..., :-1] == ending).all(-1) & (ngrams[..., 0] != NOTHING)
     rows, starts = again.nonzero(as_tuple=True)
     return scores.index_put((rows, ngrams[rows, starts, -1]), scores.new_tensor(-torch.inf))
 

@@ -16,7 +16,7 @@ def greedy_search(
 
     Args:
         model: has read all of `prompts` but the last column.
-        prompts: (batch, time), padded on the left with LEFT_PAD. For a translator, a column of BOS.
+        prompts: (batch, time), padded on the left with NOTHING. For a translator, a column of BOS.
         limits: the most steps for each row, at least 1.
         eos: the token that ends a row, if any does. It is not returned.
         rule: changes the logits before each choice.

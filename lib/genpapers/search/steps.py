@@ -11,7 +11,7 @@ from torch import Tensor
 
 from genpapers.errors import UserError
 
-LEFT_PAD = -1  # pads a batch of prompts on the left; it is no token of any vocabulary
+NOTHING = -1  # left padding, for a batch of prompts; it is no token of any vocabulary
 
 # Turns the next token's scores, (rows, vocabulary), into new scores, with -infinity for a token
 # that is out. It also gets each row's tokens so far, (rows, time), and changes neither in place.

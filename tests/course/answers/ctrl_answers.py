@@ -2,7 +2,7 @@
 
 import torch
 
-LEFT_PAD = -1
+NOTHING = -1
 
 
 def coded_chunks(stream, code, length):
@@ -24,7 +24,7 @@ def window(tokens, length, kept=1):
 def paper(logits, history, theta):
     lowered = logits.clone()
     for row, tokens in enumerate(history.tolist()):
-        for token in set(tokens) - {LEFT_PAD}:
+        for token in set(tokens) - {NOTHING}:
             lowered[row, token] /= theta
     return lowered
 
@@ -32,7 +32,7 @@ def paper(logits, history, theta):
 def sign_aware(logits, history, theta):
     lowered = logits.clone()
     for row, tokens in enumerate(history.tolist()):
-        for token in set(tokens) - {LEFT_PAD}:
+        for token in set(tokens) - {NOTHING}:
             lowered[row, token] *= theta if logits[row, token] < 0 else 1 / theta
     return lowered
 
@@ -46,7 +46,7 @@ def posterior(log_likelihoods, prior):
 def by_length(logits, history, theta):
     lowered = logits.clone()
     for row, padded in enumerate(history.tolist()):
-        tokens, longest = [token for token in padded if token != LEFT_PAD], {}
+        tokens, longest = [token for token in padded if token != NOTHING], {}
         for place, token in enumerate(tokens):
             length = 1
             while length <= place and tokens[place - length] == tokens[-length]:
