@@ -10,8 +10,8 @@ def test_an_epoch_holds_each_pair_once_within_the_budget(lengths, budget):
     targets = [[row + 1] * t for row, (_, t) in enumerate(lengths)]
     batches, seen = Batches([sources, targets], budget, seed=1), []
     for source, target in batches.steps(len(batches), 2 * len(batches)):
-        assert len(source) == 1 or max(source.numel(), target.numel()) <= budget  # trap 3
-        assert source[:, 0].all()  # trap 2: padding is on the right
+        assert len(source) == 1 or max(source.numel(), target.numel()) <= budget
+        assert source[:, 0].all()  # padding is on the right
         seen += zip(unpad(source), unpad(target), strict=True)
     assert sorted(seen) == sorted(zip(sources, targets, strict=True))
 
