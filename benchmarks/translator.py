@@ -17,9 +17,8 @@ from transformers import PegasusConfig, PegasusForConditionalGeneration
 
 from benchmarks.measure import Row, check_agreement, contest
 from genpapers.models import translator as translation
-from genpapers.models.attention import MAX_POSITIONS
 from genpapers.models.packed import fix
-from genpapers.models.transformer import Size
+from genpapers.models.transformer import MAX_POSITIONS, Size
 from genpapers.models.translator import Translator
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, pad

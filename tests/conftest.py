@@ -4,7 +4,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from genpapers.datasets import corpora
+from genpapers.backend import corpora
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

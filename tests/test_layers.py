@@ -59,4 +59,4 @@ def test_building_training_and_decoding_glat_by_hand_enters_few_files():
     finally:
         sys.settrace(None)
     ours = [path.relative_to(PACKAGE) for path in entered if path.is_relative_to(PACKAGE)]
-    assert len([path for path in ours if path.parts[0] != "backend"]) <= 17, ours
+    assert len([path for path in ours if path.parts[0] != "backend"]) <= 15, ours

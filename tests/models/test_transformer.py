@@ -8,16 +8,16 @@ from torch.testing import assert_close
 from genpapers.backend.device import fused_attention_is_slow
 from genpapers.errors import UserError
 from genpapers.glat.methods import AT
-from genpapers.models.attention import (
+from genpapers.models.packed import fix
+from genpapers.models.transformer import (
     MAX_POSITIONS,
     CrossAttention,
     Positions,
     attend,
     padding_mask,
     rotate,
+    same_dropout,
 )
-from genpapers.models.packed import fix
-from genpapers.models.transformer import same_dropout
 from genpapers.models.translator import CachedSteps
 from genpapers.text.special import BOS, EOS
 from helpers import TINY, batch, scrambled

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 import pytest
 
 from genpapers import files
+from genpapers.backend import corpora
 from genpapers.backend.device import Hardware
-from genpapers.datasets import corpora
 from genpapers.glat.paper import PAPER
 from genpapers.runs import cache, scheduler
 from genpapers.runs.job import Job, with_needs

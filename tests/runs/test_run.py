@@ -9,8 +9,8 @@ import pytest
 import torch
 from sacrebleu.metrics import BLEU
 
+from genpapers.backend import corpora
 from genpapers.backend.mapped import Mapped
-from genpapers.datasets import corpora
 from genpapers.errors import UserError
 from genpapers.glat import profiles
 from genpapers.glat.decoding import Decoding, System

@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from genpapers.backend import downloads
+from genpapers.backend import corpora, downloads
 from genpapers.cli.main import fetch_corpora
-from genpapers.datasets import corpora, parallel
+from genpapers.datasets import parallel
 from genpapers.errors import UserError
 
 CONTENT = b"a small corpus\n"
@@ -18,7 +18,7 @@ def served(site, tmp_path, monkeypatch):
     file.write_bytes(CONTENT)
     entry = {"url": f"{site.url}/train.txt", "sha256": hashlib.sha256(CONTENT).hexdigest()}
     registry = {"toy": {"licence": "none", "files": {"train.txt": entry}}}
-    monkeypatch.setattr(corpora, "registry", lambda: registry)
+    monkeypatch.setattr(corpora, "manifest", lambda: registry)
     monkeypatch.setattr(corpora, "DATA", tmp_path / "data")
     return file
 
@@ -88,7 +88,7 @@ def test_an_unknown_corpus_lists_the_known_ones():
 
 
 def test_every_registered_checksum_is_the_real_files(real_corpora):
-    files = [(corpus, name) for corpus in corpora.registry() for name in corpora.checksums(corpus)]
+    files = [(corpus, name) for corpus in corpora.manifest() for name in corpora.checksums(corpus)]
     assert all(corpora.locate(*file).stat().st_size for file in files)
 
 

@@ -6,9 +6,8 @@ from torch import Tensor, nn
 from genpapers.blm.canvas import collapse, hidden_beside, random_run
 from genpapers.blm.letters import LetterReader
 from genpapers.blm.model import BLM, Choose
-from genpapers.models.attention import padding_mask
 from genpapers.models.embedding import TiedEmbedding
-from genpapers.models.transformer import Size
+from genpapers.models.transformer import Size, padding_mask
 from genpapers.text.special import PAD
 
 TRAINING_GAPS = 5

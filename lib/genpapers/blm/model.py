@@ -10,9 +10,8 @@ from torch import Tensor, nn
 
 from genpapers.blm.canvas import collapse, hidden_beside, hide_at_random
 from genpapers.blm.likelihood import efficient_loss
-from genpapers.models.attention import padding_mask
 from genpapers.models.embedding import TiedEmbedding
-from genpapers.models.transformer import Encoder, Size
+from genpapers.models.transformer import Encoder, Size, padding_mask
 from genpapers.text.special import BLANK, EOS, PAD, UNK
 
 # Takes log p of every word, (rows, vocabulary); returns some of those, and their words.

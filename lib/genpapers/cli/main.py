@@ -101,13 +101,13 @@ def publish(
 
 def fetch_corpora(folder: Path, names: list[str]) -> None:
     """Put these corpora, or all, into `folder`. Files that are already right are kept."""
-    from genpapers.datasets import corpora
+    from genpapers.backend import corpora
 
-    files = {corpus: corpora.checksums(corpus) for corpus in names or corpora.registry()}
+    files = {corpus: corpora.checksums(corpus) for corpus in names or corpora.manifest()}
     for corpus, checksums in files.items():
         for name in checksums:
             corpora.download(folder, corpus, name)
-        log.info("%s is complete. Licence: %s", corpus, corpora.registry()[corpus]["licence"])
+        log.info("%s is complete. Licence: %s", corpus, corpora.manifest()[corpus]["licence"])
 
 
 def fetch_models(folder: Path, names: list[str]) -> None:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from genpapers.backend.corpora import Downloaded
 from genpapers.datasets import grammar, registry, wikitext
-from genpapers.datasets.corpora import Downloaded
 from genpapers.datasets.registry import Dataset, register
 from genpapers.datasets.supplied import Folder
 from genpapers.errors import UserError

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
+from genpapers.backend.corpora import Downloaded
 from genpapers.datasets import grammar, registry
-from genpapers.datasets.corpora import Downloaded
 from genpapers.datasets.registry import Dataset, register
 from genpapers.datasets.supplied import SPLITS, TEXT_FILES, Folder
 

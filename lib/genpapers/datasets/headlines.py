@@ -4,8 +4,8 @@ import logging
 import sys
 from dataclasses import dataclass
 
+from genpapers.backend.corpora import Downloaded
 from genpapers.datasets import grammar, news, registry
-from genpapers.datasets.corpora import Downloaded
 from genpapers.datasets.registry import Dataset, register
 from genpapers.datasets.supplied import SPLITS, Folder
 from genpapers.text.words import split_english

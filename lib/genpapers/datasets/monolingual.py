@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from genpapers.backend.corpora import Downloaded
 from genpapers.datasets import grammar, registry
-from genpapers.datasets.corpora import Downloaded
 from genpapers.datasets.registry import Dataset, register
 from genpapers.datasets.supplied import SPLITS, Folder
 from genpapers.text.special import EOS

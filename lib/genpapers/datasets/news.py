@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
-from genpapers.datasets import corpora
+from genpapers.backend import corpora
 from genpapers.text.subwords import normalise
 
 CORPORA = ("ag_news", "bbc_news")

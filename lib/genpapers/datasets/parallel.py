@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from genpapers.backend.corpora import Downloaded
 from genpapers.datasets import grammar, registry
-from genpapers.datasets.corpora import Downloaded
 from genpapers.datasets.registry import Dataset, register
 from genpapers.datasets.supplied import SPLITS, Folder
 from genpapers.text.batches import Data

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from genpapers.datasets.corpora import Downloaded
+from genpapers.backend.corpora import Downloaded
 from genpapers.datasets.supplied import Folder
 from genpapers.errors import UserError
 

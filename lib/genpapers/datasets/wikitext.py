@@ -2,7 +2,7 @@
 
 import re
 
-from genpapers.datasets import corpora
+from genpapers.backend import corpora
 
 UNKNOWN = "<unk>"
 

@@ -2,8 +2,8 @@
 
 import random
 
+from genpapers.backend.corpora import Downloaded
 from genpapers.datasets import grammar, registry
-from genpapers.datasets.corpora import Downloaded
 from genpapers.datasets.registry import Dataset, register
 from genpapers.datasets.supplied import SPLITS, TEXT_FILES, Folder
 

@@ -15,7 +15,7 @@ from genpapers.glat import ctc
 from genpapers.glat.glancing import choose_slots
 from genpapers.glat.inputs import Encoded
 from genpapers.glat.model import NAT, make_slots
-from genpapers.models.attention import MAX_POSITIONS
+from genpapers.models.transformer import MAX_POSITIONS
 from genpapers.models.translator import Translator, translate
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences, map_batches, pad, unpad

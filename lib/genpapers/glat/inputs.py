@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from genpapers.models.attention import Positions
 from genpapers.models.embedding import TiedEmbedding
-from genpapers.models.transformer import Memory
+from genpapers.models.transformer import Memory, Positions
 from genpapers.text.special import MASK, PAD
 
 SOFT_COPY_TEMPERATURE = 0.3

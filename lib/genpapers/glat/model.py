@@ -13,9 +13,8 @@ from torch import Tensor, nn
 from genpapers.errors import UserError, check_rule
 from genpapers.glat.glancing import Glance, Glancing, Masking
 from genpapers.glat.inputs import Encoded, uniform_copy
-from genpapers.models.attention import padding_mask
 from genpapers.models.embedding import cross_entropy
-from genpapers.models.transformer import Size
+from genpapers.models.transformer import Size, padding_mask
 from genpapers.models.translator import LABEL_SMOOTHING, EncoderDecoder
 from genpapers.text.special import LENGTH, PAD
 

@@ -8,9 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from genpapers.errors import UserError
-from genpapers.models.attention import MAX_POSITIONS, KVCache, Rotation, causal_mask
 from genpapers.models.embedding import TiedEmbedding
-from genpapers.models.transformer import Size, Stack
+from genpapers.models.transformer import MAX_POSITIONS, KVCache, Rotation, Size, Stack, causal_mask
 from genpapers.text.batches import Sentences, cut, pad
 from genpapers.text.special import BOS, EOS, PAD, UNK
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from genpapers.models.attention import KVCache
 from genpapers.models.causal import CausalModel
+from genpapers.models.transformer import KVCache
 from genpapers.search.steps import NOTHING, token_ids
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import Sentences

@@ -9,9 +9,16 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from genpapers.backend.device import threads_for
-from genpapers.models.attention import KVCache, causal_mask, padding_mask
 from genpapers.models.embedding import TiedEmbedding
-from genpapers.models.transformer import Decoder, Encoder, Memory, Size
+from genpapers.models.transformer import (
+    Decoder,
+    Encoder,
+    KVCache,
+    Memory,
+    Size,
+    causal_mask,
+    padding_mask,
+)
 from genpapers.search.strategy import Strategy
 from genpapers.text.batches import with_end
 from genpapers.text.special import BOS, EOS, PAD

@@ -31,7 +31,7 @@ BOOKKEEPING = (
     "genpapers.runs.bytecode",
     "genpapers.runs.fingerprint",
     "genpapers.runs.job",
-    "genpapers.datasets.corpora",
+    "genpapers.backend.corpora",
     "genpapers.backend.downloads",
 )
 

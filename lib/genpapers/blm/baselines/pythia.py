@@ -14,9 +14,8 @@ from genpapers.blm.canvas import LONGEST_GAP, compact, random_run
 from genpapers.blm.letters import LetterReader
 from genpapers.blm.search import BATCH_TOKENS
 from genpapers.blm.templates import unfold
-from genpapers.models.attention import causal_mask, padding_mask
 from genpapers.models.embedding import TiedEmbedding
-from genpapers.models.transformer import Memory, Size
+from genpapers.models.transformer import Memory, Size, causal_mask, padding_mask
 from genpapers.models.translator import EncoderDecoder
 from genpapers.search.beam import beam_search
 from genpapers.text.batches import Sentences, map_batches, pad

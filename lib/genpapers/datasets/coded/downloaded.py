@@ -7,7 +7,9 @@ import random
 import re
 from collections.abc import Iterator
 
-from genpapers.datasets import corpora, news, parallel, wikitext
+from genpapers.backend import corpora
+from genpapers.backend.corpora import Downloaded
+from genpapers.datasets import news, parallel, wikitext
 from genpapers.datasets.coded import corpus
 from genpapers.datasets.coded.corpus import (
     LINKS,
@@ -19,7 +21,6 @@ from genpapers.datasets.coded.corpus import (
     Layout,
     plain,
 )
-from genpapers.datasets.corpora import Downloaded
 from genpapers.datasets.supplied import SPLITS
 
 FILES = Downloaded(

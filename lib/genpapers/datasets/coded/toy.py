@@ -3,10 +3,10 @@
 import itertools
 import random
 
+from genpapers.backend.corpora import Downloaded
 from genpapers.datasets import grammar
 from genpapers.datasets.coded import corpus
 from genpapers.datasets.coded.corpus import LINKS, QUESTIONS, TRANSLATION, Corpus, Domains, Layout
-from genpapers.datasets.corpora import Downloaded
 from genpapers.datasets.supplied import SPLITS
 
 _SITE, _MONTHS = "example.org", tuple(f"2000-0{month}" for month in range(1, 7))

@@ -1,4 +1,4 @@
-"""The registry of real corpora (`data/corpora.json`), and checked access to their files."""
+"""The corpora that `data/corpora.json` pins, and checked access to their files."""
 
 import functools
 import hashlib
@@ -18,16 +18,16 @@ log = logging.getLogger(__name__)
 
 
 @functools.cache
-def registry() -> dict[str, dict[str, Any]]:
+def manifest() -> dict[str, dict[str, Any]]:
     """Return each corpus's licence, credit, quirks and files, with their address and SHA-256."""
     return json.loads((DATA / "corpora.json").read_bytes())
 
 
 def checksums(corpus: str) -> dict[str, str]:
     """Return the SHA-256 that each file of a corpus must have."""
-    if corpus not in registry():
-        raise UserError(f"Unknown corpus {corpus!r}. Choose from: {', '.join(registry())}.")
-    return {name: file["sha256"] for name, file in registry()[corpus]["files"].items()}
+    if corpus not in manifest():
+        raise UserError(f"Unknown corpus {corpus!r}. Choose from: {', '.join(manifest())}.")
+    return {name: file["sha256"] for name, file in manifest()[corpus]["files"].items()}
 
 
 def locate(corpus: str, name: str) -> Path:
@@ -51,7 +51,7 @@ def download(folder: Path, corpus: str, name: str) -> Path:
     """Download one corpus file into `folder/corpus`, unless a right copy is there."""
     import pooch
 
-    path, file = folder / corpus / name, registry()[corpus]["files"][name]
+    path, file = folder / corpus / name, manifest()[corpus]["files"][name]
 
     def attempt() -> bytes:
         content = io.BytesIO()
