@@ -16,8 +16,10 @@ assert any("zebra" in each.value for each in widgets if isinstance(each, ipywidg
 ONE_POINT = """
 import matplotlib.figure, pandas
 from genpapers.report import figures
+from genpapers.runs.scores import Row
 score = pandas.DataFrame([{"system": "a", "setting": "1", "value": 2.0, "low": 1.0, "high": 3.0}])
-figures.by_number(matplotlib.figure.Figure().subplots(), score, lambda system: {})
+score["row"] = [Row("a", "A", colour="C0")]
+figures.by_number(matplotlib.figure.Figure().subplots(), score)
 """
 
 

@@ -38,6 +38,8 @@ def test_a_notebook_runs_cleanly_and_its_views_follow_their_controls(tmp_path):
         expect(penalties).to_contain_text("the largest logit is -")
         assert penalties.locator("table").inner_text() != before
 
-        assert page.locator(".jp-RenderedMarkdown mjx-container[display]").count() == 2
+        equations = ".jp-RenderedMarkdown mjx-container[display]"
+        assert page.locator(f".jp-MarkdownCell {equations}").count() == 2
+        assert page.locator(f".jp-OutputArea {equations}").count() >= 2  # above the library's code
         assert "it/s" not in page.locator(".jp-Notebook").inner_text()
         assert not browser.faults(page)

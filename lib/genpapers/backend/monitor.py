@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 CURVE_POINTS = 50
 CHECKS = 8
 CHECKPOINT_SECONDS = 10.0
+QUIET_SECONDS = 30  # so that a notebook's short training leaves no trace of a bar
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +80,7 @@ class Monitor:
     hardware: Hardware
     total: int
     resume_file: Path | None
-    label: str
+    label: str | None
     check: Callable[[], dict[str, Any]] | None
     best_by: str | None
 
@@ -97,6 +98,8 @@ class Monitor:
         self._saved_at = time.perf_counter()
         self._started = self._saved_at - self.history.seconds
         style: dict[str, Any] = {"leave": False, "mininterval": 1}
+        if not self.label:
+            self.label, style["delay"] = "training", QUIET_SECONDS
         if not distributed.is_first():
             style["disable"] = True
         self._bar = tqdm(desc=self.label, total=self.total, initial=self.step, **style)

@@ -80,7 +80,7 @@ def fit(
     seed: int = 1,
     hardware: Hardware | None = None,
     resume_file: Path | None = None,
-    label: str = "training",
+    label: str | None = None,
     check: Callable[[], dict[str, Any]] | None = None,
     best_by: str | None = None,
     replay: bool = False,
@@ -95,7 +95,7 @@ def fit(
         seed: orders the batches. Dropout and masks follow `torch.manual_seed`.
         hardware: by default, float32 on the device that holds the model.
         resume_file: keeps the state as training goes on. A training that finds one resumes.
-        label: names the training in its progress bar and in messages.
+        label: names the training in its progress bar. Without one, a short training shows no bar.
         check: validation: returns named measures of the model, and is called eight times in the
             run. It must draw no random numbers.
         best_by: an entry of what `check` returns. The model ends with the weights that made it
