@@ -76,6 +76,7 @@ class _Walk:
 
     def __init__(self, *attributes: str) -> None:
         self.definitions: dict[Definition, int] = {}
+        self._called_from_outside = functools.cache(_called_from_outside)
         self._attributes = {*attributes, "_member_map_"}  # the last holds an Enum's members
 
     def encode(self, value: object) -> bytes:
@@ -139,7 +140,7 @@ class _Walk:
         if not isinstance(definition, FunctionType):
             yield from self._attributes & vars(definition).keys()
         if isinstance(definition, type):
-            yield from _called_from_outside(definition)
+            yield from self._called_from_outside(definition)
 
     def _read(self, definition: Definition, name: str) -> bytes:
         if name:
