@@ -1,12 +1,12 @@
 """A notebook's own cells: those that set parameters, and those that train a model by hand."""
 
 import ast
+import json
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from IPython import get_ipython
 from IPython.display import display
 
@@ -47,9 +47,9 @@ def replay_hands_on(notebook: Path) -> None:
     if (shell := get_ipython()) is None or not notebook.exists():
         return
     saved = {
-        cell.source.strip(): index
-        for index, cell in enumerate(nbformat.read(notebook, as_version=4).cells)
-        if HANDS_ON in cell.metadata.get("tags", []) and cell.get("execution_count")
+        "".join(cell["source"]).strip(): index
+        for index, cell in enumerate(_saved_cells(notebook))
+        if HANDS_ON in cell["metadata"].get("tags", []) and cell.get("execution_count")
     }
 
     def replace(lines: list[str]) -> list[str]:
@@ -65,11 +65,16 @@ def replay_hands_on(notebook: Path) -> None:
 
 def show_saved(notebook: str, index: int) -> None:
     """Show the outputs that a cell of a notebook was saved with."""
-    for output in nbformat.read(notebook, as_version=4).cells[index].outputs:
-        if output.output_type == "stream":
-            print(output.text, end="")
+    for output in _saved_cells(Path(notebook))[index]["outputs"]:
+        if output["output_type"] == "stream":
+            print("".join(output["text"]), end="")
         else:
-            display(output.data, raw=True, metadata=output.metadata)
+            data = {kind: "".join(lines) for kind, lines in output["data"].items()}
+            display(data, raw=True, metadata=output["metadata"])
+
+
+def _saved_cells(notebook: Path) -> list[dict[str, Any]]:
+    return json.loads(notebook.read_bytes())["cells"]  # nbformat takes seconds to import
 
 
 def _inputs() -> list[str]:
