@@ -1,6 +1,7 @@
 """Each notebook's closing section, on a reader's files. The experiments' cells are left out."""
 
 import html
+import json
 import re
 
 import jupytext
@@ -71,10 +72,11 @@ def test_the_same_file_trains_nothing_and_an_edited_one_replaces_nothing(close, 
 
 
 def test_an_edited_training_function_gives_a_new_model(close, tmp_path, monkeypatch):
-    close("glat", own_source="table.csv")
+    close("glat", own_source="my text, 1.txt", own_target="de.txt")
     monkeypatch.setattr(glancing, "glance_counts", lambda distance, ratio: distance * 0)
-    close("glat", own_source="table.csv")
-    assert len({path.read_bytes() for path in tmp_path.rglob("model.safetensors")}) == 2
+    close("glat", own_source="my text, 1.txt", own_target="de.txt")
+    curves = [json.loads(path.read_bytes())["curve"] for path in tmp_path.rglob("report.json")]
+    assert sorted(curve[0]["glanced"] > 0 for curve in curves) == [False, True]
 
 
 def test_with_no_file_it_says_how_to_name_one(close, capsys):
